@@ -14,6 +14,8 @@ artifacts:
   dq_spark:
     type: whl
     path: .
+    # Serverless compute keeps its installed wheel while the version is the same, so each build gets its own.
+    dynamic_version: true
     build: uv build --wheel --out-dir dist ..
     files:
       - source: ./dist/*.whl

@@ -30,5 +30,9 @@ def test_the_models_would_notice_a_wrong_key():
         Job.from_dict(job)
 
 
+def test_a_new_deployment_replaces_the_wheel_that_serverless_compute_has_kept():
+    assert BUNDLE["artifacts"]["dq_spark"]["dynamic_version"] is True
+
+
 def test_the_example_job_is_valid():
     assert dq_spark.load_job(ROOT / "jobs/checks/trips.yaml").time_slice.lag == 1
