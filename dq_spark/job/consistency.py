@@ -1,4 +1,7 @@
-"""What must hold between the parts of a job, checked before any data is touched."""
+"""What must hold between the parts of a job, checked before any data is touched.
+
+What loads sqlglot is imported only for a job that needs it, since that takes longer than all the checks.
+"""
 
 from __future__ import annotations
 
@@ -10,10 +13,8 @@ from dq_spark.config.sources import Source
 from dq_spark.errors import JobError, RuleError, did_you_mean
 from dq_spark.job.model import Job, varies
 from dq_spark.rules.rule import Rule
-from dq_spark.scope.names import ScopeNames
 from dq_spark.sql.dialect import Dialect
 from dq_spark.sql.dialects import dialect_of, dialects
-from dq_spark.sql.user_text import prepare, refuse_writes
 from dq_spark.sql.variables import DATE_VARIABLES, variables_in
 
 
@@ -36,16 +37,8 @@ def check_job(job: Job, block: Block) -> None:
     if settings.source:
         _check_source(job, settings.source, at("source"))
         _check_quotes(job, settings.source, at("escape_character"))
-    source = settings.source
-    own_names = ScopeNames.of((job.name, source.alias if source else None), source.table if source else None, tuple)
     for name, table in settings.tables.items():
-        place = place_of(block.get("tables"), name, block.place)
-        if (name.casefold(),) in own_names:
-            raise place.error(f'"{name}" already names the scoped rows. Give this table another name')
-        own_connection = settings.source and settings.source.connection
-        if settings.pushdown and (table.path or table.connection not in (None, own_connection)):
-            raise place.error(f"in pushdown, {name} must be in the source's database. Use mode: pullup to mix sources")
-        _check_source(job, table, place)
+        _check_table(job, name, table, place_of(block.get("tables"), name, block.place))
     for condition in settings.filter.conditions() if settings.filter else ():
         if condition.sql is not None:
             with _blamed(at("filter"), "filter"):
@@ -74,6 +67,18 @@ def query_dialect(job: Job, source: Source) -> type[Dialect]:
     return (connection and dialect_of(connection.url)) or dialects()[job.settings.dialect]
 
 
+def _check_table(job: Job, name: str, table: Source, place: Place) -> None:
+    from dq_spark.scope.names import ScopeNames
+
+    source = job.settings.source
+    own_names = ScopeNames.of((job.name, source.alias if source else None), source.table if source else None, tuple)
+    if (name.casefold(),) in own_names:
+        raise place.error(f'"{name}" already names the scoped rows. Give this table another name')
+    if job.settings.pushdown and (table.path or table.connection not in (None, source and source.connection)):
+        raise place.error(f"in pushdown, {name} must be in the source's database. Use mode: pullup to mix sources")
+    _check_source(job, table, place)
+
+
 def _check_source(job: Job, source: Source, place: Place) -> None:
     url = source.connection.url if source.connection else ""
     if url and not url.startswith("${") and dialect_of(url) is None:
@@ -97,6 +102,8 @@ def _check_quotes(job: Job, source: Source, place: Place) -> None:
 
 
 def _check_sql(job: Job, text: str, dialect: Dialect, query: bool, secrets: bool = False) -> str:
+    from dq_spark.sql.user_text import prepare, refuse_writes
+
     late = [name for name in variables_in(text) if ":" in name]
     stand_ins = dict.fromkeys((*DATE_VARIABLES, *(late if secrets else ())), "1")
     prepared = prepare(text, dialect, job.settings.vars | stand_ins)

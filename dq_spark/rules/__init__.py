@@ -1,4 +1,7 @@
-"""The rule types. A `Rule` subclass with a `type_name`, in any module of this folder, is found by itself."""
+"""The rule types. A `Rule` subclass with a `type_name`, in any module of this folder, is found by itself.
+
+Every job loads all of these modules, so they import `Context` only for typing: it loads sqlglot, which is slow.
+"""
 
 from __future__ import annotations
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from hashlib import sha256
+from typing import TYPE_CHECKING, NoReturn
 
 from pydantic import Field
 
@@ -13,11 +14,13 @@ from dq_spark.config.options import Text, Texts
 from dq_spark.errors import RuleError
 from dq_spark.rules.checks import GROUP_SLICE, Check, GroupCheck, QueryCheck, RowCheck, carried_names
 from dq_spark.rules.rule import Rule
-from dq_spark.scope.context import Context, NeedsSlice
 from dq_spark.scope.rows import EVERY_COLUMN, ROWS, Rows
 from dq_spark.sql.columns import Kind, Value
 from dq_spark.sql.fragment import STAR, Sql, flag, named, nested, select, sql
-from dq_spark.sql.user_query import Reference, UserQuery
+
+if TYPE_CHECKING:
+    from dq_spark.scope.context import Context
+    from dq_spark.sql.user_query import Reference, UserQuery
 
 
 class UserSql(Rule):
@@ -53,7 +56,7 @@ class BusinessRule(UserSql):
 
     def _as_query(self, context: Context, query: UserQuery, scope: Reference | None) -> QueryCheck:
         if scope is None and context.scope_rows is None and any(map(context.is_scope, query.references)):
-            raise NeedsSlice
+            _ask_per_slice()
         where = self.narrowing(context)
 
         def on(rows: Rows, carried: Sequence[Value]) -> Sql:
@@ -115,7 +118,7 @@ class Formula(UserSql):
         if not query.has_windows:
             return RowCheck(fails, reads, where)
         if context.scope_rows is None:
-            raise NeedsSlice
+            _ask_per_slice()
 
         def on(rows: Rows, carried: Sequence[Value]) -> Sql:
             judged = select([EVERY_COLUMN, named(flag(fails), Sql("dq__bad"))], rows.table, where)
@@ -123,6 +126,12 @@ class Formula(UserSql):
             return select(outputs if carried else [STAR], nested(judged, ROWS), Sql("dq__bad = 1"))
 
         return QueryCheck(on, reads, where, carries=True)
+
+
+def _ask_per_slice() -> NoReturn:
+    from dq_spark.scope.context import NeedsSlice  # which loads sqlglot
+
+    raise NeedsSlice
 
 
 def _observed(context: Context, query: UserQuery) -> Value | None:

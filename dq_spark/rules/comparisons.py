@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from decimal import Decimal
-from typing import Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -12,10 +12,12 @@ from dq_spark.config.options import Text, Texts, as_list
 from dq_spark.rules.checks import Check, GroupCheck
 from dq_spark.rules.metrics import Group, Metric, Operand, as_double
 from dq_spark.rules.rule import EachColumn, unless_missing
-from dq_spark.scope.context import Context
 from dq_spark.sql.columns import Kind, Value
 from dq_spark.sql.comparing import fits, parse_number, parse_time, since_1970, unreadable
 from dq_spark.sql.fragment import FALSE, Sql, all_of, any_of, negate, sql
+
+if TYPE_CHECKING:
+    from dq_spark.scope.context import Context
 
 Bounds = tuple[str | None, str | None]
 

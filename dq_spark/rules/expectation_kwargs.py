@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from dq_spark.config.document import Unquoted
-from dq_spark.scope.context import Context
 from dq_spark.sql.columns import Kind, Value
+
+if TYPE_CHECKING:
+    from dq_spark.scope.context import Context
 
 COLUMN_KEYS = ("column", "column_A", "column_B", "column_list")
 _TEXT_KEYS = (*COLUMN_KEYS, "regex", "regex_list", "like_pattern", "like_pattern_list", "strftime_format")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
@@ -15,9 +15,11 @@ from dq_spark.rules.expectation_kwargs import COLUMN_KEYS, Kwargs, Unsure, colum
 from dq_spark.rules.expectation_metrics import BY_METRIC
 from dq_spark.rules.expectation_rows import BY_ROW
 from dq_spark.rules.rule import Rule
-from dq_spark.scope.context import Context
 from dq_spark.sql.columns import Value
 from dq_spark.sql.fragment import Sql, all_of
+
+if TYPE_CHECKING:
+    from dq_spark.scope.context import Context
 
 _NO_BEARING = ("batch_id", "result_format", "catch_exceptions", "include_config", "meta")
 """Kwargs that change how Great Expectations reports, and not what it finds."""

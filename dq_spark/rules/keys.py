@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from pydantic import Field, model_validator
 
@@ -10,11 +11,13 @@ from dq_spark.config.options import Text, Texts
 from dq_spark.errors import RuleError
 from dq_spark.rules.checks import Check, GroupCheck, key_names
 from dq_spark.rules.rule import Names, Rule, unless_missing
-from dq_spark.scope.context import Context
 from dq_spark.sql.columns import NUMBERS, TIMES, Kind, Value
 from dq_spark.sql.comparing import read_number, seconds_of
 from dq_spark.sql.dialect import Dialect
 from dq_spark.sql.fragment import STAR, Sql, all_of, any_of, flag, listed, named, negate, nested, sql
+
+if TYPE_CHECKING:
+    from dq_spark.scope.context import Context
 
 
 class Unique(Rule):

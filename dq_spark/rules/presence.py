@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
 from dq_spark.rules.checks import Check
 from dq_spark.rules.rule import EachColumn, Rule
-from dq_spark.scope.context import Context
 from dq_spark.sql.fragment import all_of, any_of, negate, sql
+
+if TYPE_CHECKING:
+    from dq_spark.scope.context import Context
 
 
 class NotNull(EachColumn):

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 from fractions import Fraction
-from typing import Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
 from dq_spark.config.options import Options, Text, Texts
 from dq_spark.records import Severity
 from dq_spark.rules.checks import Check, RowCheck, Tally
-from dq_spark.scope.context import Context
 from dq_spark.scope.rows import Level
 from dq_spark.sql.columns import Kind, Value
 from dq_spark.sql.fragment import TRUE, Sql, all_of, any_of, negate
+
+if TYPE_CHECKING:
+    from dq_spark.scope.context import Context
 
 Names = Annotated[Texts, Field(min_length=1)]
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from pydantic import AfterValidator, Field, model_validator
 
 from dq_spark.config.options import Text
 from dq_spark.rules.patterns import compile_pattern
 from dq_spark.rules.rule import ValueRule
-from dq_spark.scope.context import Context
 from dq_spark.sql import regex
 from dq_spark.sql.columns import Value
 from dq_spark.sql.fragment import TRUE, Sql, all_of, negate, sql
+
+if TYPE_CHECKING:
+    from dq_spark.scope.context import Context
 
 
 def _compiles(pattern: str) -> str:

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field, model_validator
 
 from dq_spark.config.options import Text
 from dq_spark.rules.formats import FORMATS
 from dq_spark.rules.rule import ValueRule
-from dq_spark.scope.context import Context
 from dq_spark.sql import regex
 from dq_spark.sql.columns import NUMBERS, Kind, Value
 from dq_spark.sql.comparing import NUMBER
 from dq_spark.sql.fragment import TRUE, Sql, all_of, flag, sql, when
 from dq_spark.sql.time_format import ISO, ISO_TIMESTAMP, parse_format, read_time
+
+if TYPE_CHECKING:
+    from dq_spark.scope.context import Context
 
 Type = Literal[
     "string", "integer", "decimal", "float", "boolean", "date", "timestamp", "email", "url", "ip_address", "uuid",

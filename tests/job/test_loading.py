@@ -145,3 +145,22 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(tmp_path):
     assert done.returncode == 2
     for limit, message in zip(HUGE, done.stderr.splitlines(), strict=True):
         assert limit in message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rules: [{less_than: seats, valeu: 400}]",
+        "rules: [formula: seats > 0, sql: select 1, {less_than: seats, valeu: 400}]",
+        "dialect: sqlserver\nrules: [{references: a, table: nope}]",
+    ],
+)
+def test_a_bad_job_is_refused_without_the_slow_imports(tmp_path, text):
+    code = "import atexit, sys, dq_spark.cli; atexit.register(lambda: print(*sys.modules)); dq_spark.cli.main()"
+    command = [sys.executable, "-c", code, "run", write_job(tmp_path, HEAD + text)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, "job.yaml:" in done.stderr) == (2, True)
+    modules = set(done.stdout.split())
+    assert "pydantic" in modules
+    assert not modules & {"sqlglot", "pyspark", "rich", "jinja2", "openpyxl", "pycountry", "apprise", "plotly"}
+    assert not modules & {"dq_spark.runner", "dq_spark.plan", "dq_spark.monitors.baseline"}

@@ -18,7 +18,6 @@ from dq_spark.sql import json_text, regex
 from dq_spark.sql.columns import Kind, Value
 from dq_spark.sql.dialect import Dialect
 from dq_spark.sql.fragment import Sql, all_of, listed, sql
-from dq_spark.sql.hoisting import hoist
 
 _BINARY = Sql(" COLLATE Latin1_General_100_BIN2")
 _TYPES = {"datetimeoffset": "timestamp", "time": "time", "tinyint": "smallint", "sql_variant": "sql_variant"}
@@ -45,6 +44,8 @@ class SqlServer(Dialect):
         return {"applicationName": given.get("applicationName", "dq_spark")}
 
     def hoisted(self, query: Sql) -> tuple[str | None, Sql]:
+        from dq_spark.sql.hoisting import hoist  # which loads sqlglot
+
         return hoist(query, self)
 
     def column_type(self, native: str, spark_type: str) -> str:
