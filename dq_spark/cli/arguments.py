@@ -26,6 +26,7 @@ AsOf = Annotated[str | None, typer.Option(metavar="TIME", help="Take this as the
 ResultsAt = Annotated[str | None, typer.Option("--results", metavar="LOC", help="A path (with a slash) or a schema.")]
 Var = Annotated[list[str] | None, typer.Option("--var", metavar="NAME=VALUE", help="Set a variable.")]
 VarsFile = Annotated[Path | None, typer.Option("--vars", metavar="FILE", help="A YAML or JSON file of variables.")]
+Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE")]
 Connections = Annotated[Path | None, typer.Option(metavar="FILE", help="Named connections.")]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,12 +9,10 @@ import typer
 from dq_spark.cli import arguments as shared
 from dq_spark.errors import JobError
 
-Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE")]
-
 
 def profile(
     path: shared.JobPath,
-    output: Output = None,
+    output: shared.Output = None,
     run_date: shared.RunDate = None,
     whole: Annotated[bool, typer.Option("--all", help="Profile all the filtered rows, not one slice.")] = False,
     var: shared.Var = None,
@@ -30,9 +27,13 @@ def profile(
     shared.writable(output)
     from dq_spark.job.model import as_written
     from dq_spark.report import profile as formats
-    from dq_spark.runner.invocation import profiled
+    from dq_spark.runner.invocation import opened
+    from dq_spark.runner.schedule import When, schedule
 
-    run = profiled(job, run_date, whole)
+    with opened(job, schedule(job, When(run_date))) as reader:
+        from dq_spark.runner.trying import profiled
+
+        run = profiled(job, reader.spark_engine, run_date, whole)
     if ending == ".json":
         content = formats.profile_json(run, [as_written(rule) for rule in job.rules])
         shared.save(output, content) if output else print(content)
@@ -44,7 +45,7 @@ def distribution(
     path: shared.JobPath,
     column: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the time slice's column.")] = None,
     size: Annotated[str | None, typer.Option("--bin", metavar="BIN", help="day, week, month or year.")] = None,
-    output: Output = None,
+    output: shared.Output = None,
     run_date: shared.RunDate = None,
     var: shared.Var = None,
     vars_file: shared.VarsFile = None,

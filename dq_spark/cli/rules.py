@@ -135,7 +135,7 @@ def _verify(plan: Import, run_date: str | None) -> None:
                 plan.errors.append((change.place, f'{change.place}: rule "{name}": {fault}'))
 
 
-def schema(output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE")] = None) -> None:
+def schema(output: shared.Output = None) -> None:
     """Print the JSON Schema of job files, for completion and checks in an editor."""
     from dq_spark.job.schema import job_schema
 

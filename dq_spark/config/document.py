@@ -92,18 +92,26 @@ def from_python(value: Any, place: Place, depth: int = 0) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
-def read_document(path: Path) -> Any:
+def read_content(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            return _within_limit(file.read(MAX_BYTES + 1), path)
     except OSError as error:
         raise JobError(f"{path}: cannot be read: {error.strerror}") from None
-    return parse_document(content, path)
+
+
+def _within_limit(content: bytes, path: Path) -> bytes:
+    if len(content) > MAX_BYTES:
+        raise JobError(f"{path}: is larger than the limit of {MAX_BYTES // 1_000_000} MB")
+    return content
+
+
+def read_document(path: Path) -> Any:
+    return parse_document(read_content(path), path)
 
 
 def parse_document(content: bytes, path: Path) -> Any:
-    if len(content) > MAX_BYTES:
-        raise JobError(f"{path}: is larger than the limit of {MAX_BYTES // 1_000_000} MB")
+    content = _within_limit(content, path)
     if path.suffix.lower() == ".json":
         content = _JSON_ESCAPE.sub(_as_yaml_escape, content)
     try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from dq_spark.config.document import MAX_BYTES, Place, entries, parse_document, place_of, read_document
+from dq_spark.config.document import Place, entries, parse_document, place_of, read_content, read_document
 from dq_spark.errors import JobError
 from dq_spark.job.rule_sheets import headings_in, sheet_entries
 from dq_spark.job.sheet_files import csv_sheet, excel_sheets
@@ -26,18 +26,7 @@ def read_rule_file(path: Path) -> list[tuple[Any, Place]]:
 
 def entries_or_errors(path: Path) -> list[tuple[Any, Place]]:
     """A row of a sheet that cannot be read gives its error in place of an entry, so that all can be reported."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise JobError(f"{path}: cannot be read: {error.strerror}") from None
-    if len(content) > MAX_BYTES:
-        raise JobError(f"{path}: is larger than the limit of {MAX_BYTES // 1_000_000} MB")
-    return parse_rule_file(content, path)
-
-
-def parse_rule_file(content: bytes, path: Path) -> list[tuple[Any, Place]]:
-    ending = path.suffix.lower()
+    content, ending = read_content(path), path.suffix.lower()
     if ending in DOCUMENT_ENDINGS:
         return _document_entries(parse_document(content, path), Place(path))
     if ending not in EXCEL_ENDINGS + CSV_ENDINGS:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from dq_spark.scope.rows import Rows
 from dq_spark.sql.columns import Kind, Value
 from dq_spark.sql.dialect import Dialect
-from dq_spark.sql.fragment import FALSE, TRUE, Sql, all_of, flag, listed, named, nested, select, sql
+from dq_spark.sql.fragment import FALSE, STAR, TRUE, Sql, all_of, flag, listed, named, nested, select, sql
 
 Join = Callable[[Rows], Sql]
 """A LEFT JOIN clause that adds values to each row, and never adds rows."""
@@ -66,7 +66,7 @@ class GroupCheck:
         def join(rows: Rows) -> Sql:
             outputs = [named(flag(self.fails), bad), *([named(self.observed.sql, value)] if self.observed else [])]
             groups = per_group(dialect, rows, self.keys, outputs, self.where, self.joins)
-            failing = select([Sql("*")], nested(groups, Sql("dq__groups")), sql("{} = 1", bad))
+            failing = select([STAR], nested(groups, Sql("dq__groups")), sql("{} = 1", bad))
             return join_groups(dialect, rows, self.keys, failing, alias)
 
         shows = (self.observed.at(sql("{}.{}", alias, value)),) if self.observed else ()
@@ -91,6 +91,13 @@ class QueryCheck:
 
 
 Check = RowCheck | GroupCheck | QueryCheck
+
+
+def repeated(dialect: Dialect, keys: tuple[Value, ...], where: Sql) -> GroupCheck:
+    """Rows fail when another has the same keys."""
+    size = dialect.count(STAR)
+    observed = Value(dialect.cast(size, dialect.BIGINT), Kind.INTEGER, "bigint", "count(*)")
+    return GroupCheck(keys, sql("{} > 1", size), keys, where, observed=observed, duplicates=True)
 
 
 def joined(rows: Rows, joins: Sequence[Join]) -> Sql:

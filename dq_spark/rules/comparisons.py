@@ -23,6 +23,9 @@ Bounds = tuple[str | None, str | None]
 
 
 class Comparison(EachColumn):
+    orders: ClassVar[bool] = False
+    """Whether text is read as the number or date that it is compared with."""
+
     metric: Metric | None = Field(None, description="Judge this metric of the column instead of each value.")
     group_by: Texts = Field((), description="Take the metric per group. A failing group fails all its rows.")
     q: Annotated[Decimal, Field(ge=0, le=1)] | None = Field(None, description="For `percentile`, from 0 to 1.")
@@ -91,9 +94,6 @@ class Comparison(EachColumn):
             on_no_rows=self.metric in ("count", "count_distinct") and not keys,
             costly=self.metric in ("count_distinct", "median", "percentile"),
         )
-
-    orders: ClassVar[bool] = False
-    """Whether text is read as the number or date that it is compared with."""
 
     def _metric(self, context: Context, group: Group) -> Operand:
         if self.subject == ("*",):

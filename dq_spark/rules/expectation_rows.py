@@ -6,12 +6,12 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from dq_spark.rules.checks import GroupCheck, RowCheck
+from dq_spark.rules.checks import GroupCheck, RowCheck, repeated
 from dq_spark.rules.expectation_kwargs import Kwargs, Unsure, is_number
 from dq_spark.rules.expectation_values import against, as_double, is_day, is_whole, listed_in
 from dq_spark.sql.columns import NUMBERS, TIMES, Kind, Value
 from dq_spark.sql.dialect import Dialect
-from dq_spark.sql.fragment import STAR, TRUE, Sql, all_of, any_of, listed, negate, sql
+from dq_spark.sql.fragment import TRUE, Sql, all_of, any_of, listed, negate, sql
 from dq_spark.sql.regex import lenient_end
 
 PLAIN = (*NUMBERS, *TIMES, Kind.TEXT, Kind.BOOLEAN)
@@ -91,15 +91,7 @@ def _kept(kwargs: Kwargs, values: Sequence[Value], pair: bool = False) -> Sql:
 
 def _unique(kwargs: Kwargs, compound: bool) -> GroupCheck:
     dialect, keys = kwargs.dialect, kwargs.column_list(*PLAIN) if compound else (kwargs.column(*PLAIN),)
-    size = dialect.count(STAR)
-    return GroupCheck(
-        keys,
-        sql("{} > 1", size),
-        keys,
-        _kept(kwargs, keys) if compound else _present(keys[0]),
-        observed=Value(dialect.cast(size, dialect.BIGINT), Kind.INTEGER, "bigint", "count(*)"),
-        duplicates=True,
-    )
+    return repeated(dialect, keys, _kept(kwargs, keys) if compound else _present(keys[0]))
 
 
 def _alike(kwargs: Kwargs, values: Sequence[Value]) -> list[Sql]:

@@ -74,9 +74,7 @@ class Expectation(Rule):
         query = self.kwargs.get("unexpected_rows_query")
         return super().own_sql() + ([(query.replace("{batch}", "@dataset"), True)] if isinstance(query, str) else [])
 
-    def accepts(self, tally: Tally) -> bool:
-        if tally.whole_fails is not None:
-            return not tally.whole_fails
+    def tolerates(self, tally: Tally) -> bool:
         # In floats, as Great Expectations has it: 4 of 5 meets 0.8, though that double is a little more.
         checked = tally.rows_checked
         return not checked or (checked - tally.failed_rows) / checked >= float(self.kwargs.get("mostly", 1))

@@ -9,12 +9,12 @@ from pydantic import Field, model_validator
 
 from dq_spark.config.options import Text, Texts
 from dq_spark.errors import RuleError
-from dq_spark.rules.checks import Check, GroupCheck, key_names
+from dq_spark.rules.checks import Check, GroupCheck, key_names, repeated
 from dq_spark.rules.rule import Names, Rule, unless_missing
 from dq_spark.sql.columns import NUMBERS, TIMES, Kind, Value
 from dq_spark.sql.comparing import read_number, seconds_of
 from dq_spark.sql.dialect import Dialect
-from dq_spark.sql.fragment import STAR, Sql, all_of, any_of, flag, listed, named, negate, nested, sql
+from dq_spark.sql.fragment import Sql, all_of, any_of, flag, listed, named, negate, nested, sql
 
 if TYPE_CHECKING:
     from dq_spark.scope.context import Context
@@ -33,15 +33,7 @@ class Unique(Rule):
     def check(self, context: Context) -> Check:
         dialect, keys = context.dialect, tuple(context.column(name) for name in self.subject)
         present = (negate(dialect.missing(key)) for key in keys if self.may_be_missing)
-        size = dialect.count(STAR)
-        return GroupCheck(
-            keys,
-            sql("{} > 1", size),
-            keys,
-            all_of(self.narrowing(context), *present),
-            observed=Value(dialect.cast(size, dialect.BIGINT), Kind.INTEGER, "bigint", "count(*)"),
-            duplicates=True,
-        )
+        return repeated(dialect, keys, all_of(self.narrowing(context), *present))
 
 
 class Implies(Rule):

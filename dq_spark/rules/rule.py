@@ -56,8 +56,10 @@ class Rule(Options):
         raise NotImplementedError
 
     def accepts(self, tally: Tally) -> bool:
-        if tally.whole_fails is not None:
-            return not tally.whole_fails
+        return self.tolerates(tally) if tally.whole_fails is None else not tally.whole_fails
+
+    def tolerates(self, tally: Tally) -> bool:
+        """Whether few enough rows failed."""
         text = self.tolerance or "0"
         return tally.failed_rows <= (Fraction(text[:-1]) * tally.rows_checked / 100 if "%" in text else int(text))
 
