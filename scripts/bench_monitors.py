@@ -179,9 +179,12 @@ def bench_lineitem(path: Path) -> None:
 
 
 def bench_suggestions(flights: Series) -> None:
+    from dq_spark.engines.session import get_session
+    from dq_spark.engines.spark import SparkEngine
     from dq_spark.runner.suggesting import suggest_rules
 
-    learned = suggest_rules(dq_spark.load_job(flights.job()), "2013-01-15", "month")
+    with SparkEngine(get_session()) as engine:
+        learned = suggest_rules(dq_spark.load_job(flights.job()), engine, "2013-01-15", "month")
     job = flights.job(rules=[suggestion.entry for suggestion in learned.suggestions])
     runs = dq_spark.run(job, run_date="2013-12-31", replay=333, store=False).runs
     march = [run for run in runs if run.run_date.month == 3]

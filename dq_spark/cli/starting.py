@@ -45,11 +45,16 @@ def suggest(
         _check_output(output, force)
     from dq_spark.job.draft import rules_text
     from dq_spark.report.progress import ProgressLine
-    from dq_spark.runner.suggesting import suggest_rules
+    from dq_spark.runner.invocation import opened
+    from dq_spark.runner.schedule import When, schedule
 
+    bins = schedule(job, When(run_date, replay_bin=size))
     with ProgressLine(shared.console(errors=True)) as progress:
         progress.stage(f"{job.name}: profiling, and trying rules")
-        learned = suggest_rules(job, run_date, size, repeat)
+        with opened(job, bins) as reader:
+            from dq_spark.runner.suggesting import suggest_rules
+
+            learned = suggest_rules(job, reader.spark_engine, run_date, size, repeat)
     _print_notes(learned.notes)
     _print_notes(f'"{name}" may hold SSNs or card numbers, and belongs under mask' for name in learned.unmasked)
     if not learned.suggestions:
@@ -95,11 +100,15 @@ def init(
     job = job_of(from_python({"name": name, "source": source}, place), place, None, connections)
     from dq_spark.job.draft import job_text
     from dq_spark.report.progress import ProgressLine
-    from dq_spark.runner.drafting import draft_job
+    from dq_spark.runner.invocation import opened
+    from dq_spark.runner.schedule import When, schedule
 
     with ProgressLine(shared.console(errors=True)) as progress:
         progress.stage(f"{name}: profiling, and trying rules")
-        draft = draft_job(job, datetime.now(timezone.utc))
+        with opened(job, schedule(job, When())) as reader:
+            from dq_spark.runner.drafting import draft_job
+
+            draft = draft_job(reader, datetime.now(timezone.utc))
     _check_output(output, force)  # profiling may have taken long
     shared.save(output, job_text(name, source, draft))
     _print_notes(draft.notes)

@@ -15,8 +15,17 @@ from pyspark.sql.types import StringType, StructField, StructType
 from dq_spark.engines.csv_layout import column_names, find_layout
 from dq_spark.engines.csv_types import Survey, declared, survey
 from dq_spark.engines.opened import Opened
-from dq_spark.engines.text_files import CORRUPT, first_lines, fresh_reader, on_file, reader_options
+from dq_spark.engines.text_files import (
+    CORRUPT,
+    first_lines,
+    fresh_reader,
+    malformed,
+    on_file,
+    reader_options,
+    text_reader,
+)
 from dq_spark.errors import SourceError
+from dq_spark.sql.columns import Origin
 from dq_spark.sql.dialects.spark import Spark
 from dq_spark.sql.fragment import FALSE, TRUE, Sql, all_of, any_of, listed, named, negate, select, sql, when
 
@@ -48,9 +57,8 @@ def open_csv(
     ]
     counts, surveys = _survey(records, counted, sound, file.values if infers else [])
     empty, broken_lines, *found = counts
-    malformed = {what: count for what, count in zip(problems, found, strict=True) if count}
-    if broken_lines:
-        malformed["open a quote that is never closed, which swallows the lines after it"] = 1
+    faults = dict(zip(problems, found, strict=True))
+    faults["open a quote that is never closed, which swallows the lines after it"] = min(broken_lines, 1)
     columns = [(name, value, value) for name, value, _ in typed] if typed else file.inferred(surveys)
     partitions = [_dialect.quote(name) for name in raw.columns[len(file.cells) + 1 :]]
     outputs = [*(named(value, _dialect.quote(name)) for name, value, _ in columns), *partitions]
@@ -64,11 +72,9 @@ def open_csv(
         frame = records.where(sound.text).selectExpr(*(output.text for output in outputs))
         return Opened(cached(frame), sql("({})", shown))
 
-    reasons = "; ".join(f"{count:,} {what}" for what, count in malformed.items())
     return replace(
         opened(outputs),
-        notes=tuple(notes),
-        malformed=(sum(malformed.values()), reasons) if malformed else None,
+        origin=Origin(notes=tuple(notes), malformed=malformed(faults)),
         written=opened([*outputs, *(named(text, Sql(cell)) for cell, text in texts.values())]) if texts else None,
         cells={name: cell for name, (cell, _) in texts.items()},
     )
@@ -104,7 +110,7 @@ class _File:
         self.has_header = options["header"].lower() == "true"
         encoding, comment = options.get("encoding") or options.get("charset"), options.get("comment")
         try:
-            lines = [line for line in first_lines(spark, path, encoding) if not (comment and line.startswith(comment))]
+            lines = [line for line in first_lines(spark, path, options) if not (comment and line.startswith(comment))]
         except LookupError:
             raise SourceError(f'the encoding "{encoding}" is not known') from None
         separator = (options.get("sep") or options.get("delimiter") or "").replace("\\t", "\t")
@@ -124,7 +130,7 @@ class _File:
     def _lines_with_odd_quotes(self) -> int:
         quote = _dialect.text(self.options["quote"])
         odd = sql("(OCTET_LENGTH(value) - OCTET_LENGTH(REPLACE(value, {}, ''))) % 2 = 1", quote)
-        return self.spark.read.text(self.path).where(odd.text).count()
+        return text_reader(self.spark, self.options).text(self.path).where(odd.text).count()
 
     def raw(self) -> DataFrame:
         """With the header read as a row, a file whose header differs is seen, and never matched by position."""

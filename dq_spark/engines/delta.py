@@ -6,17 +6,20 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 from dq_spark.engines.failures import explained
 from dq_spark.engines.opened import Opened
+from dq_spark.engines.text_files import reader_options
 from dq_spark.errors import RuleError
+from dq_spark.sql.columns import Origin
 from dq_spark.sql.comparing import EPOCH
 from dq_spark.sql.dialects.spark import Spark
 from dq_spark.sql.fragment import Sql, sql
 
 _CHANGES_DATA = r"^(WRITE|STREAMING UPDATE|MERGE|UPDATE|DELETE|TRUNCATE|RESTORE|COPY INTO|CLONE|CONVERT|.* AS SELECT)$"
-_WRITTEN = ("numOutputRows", "numUpdatedRows", "numDeletedRows", "numTargetRowsInserted", "numTargetRowsUpdated")
+_WRITTEN = ["numOutputRows", "numUpdatedRows", "numDeletedRows"]
+_WRITTEN += ["numTargetRowsInserted", "numTargetRowsUpdated", "numTargetRowsDeleted"]
 
 
 def delta_path(path: str) -> Sql:
@@ -28,24 +31,25 @@ def open_table(spark: SparkSession, name: Sql, options: Mapping[str, str]) -> Op
     with suppress(RuleError), explained():  # views and tables of other formats have no history
         version = _version(spark, name, options)
         if version is not None:
-            frame = spark.read.options(**_pinned(options, version)).table(name.text)
-            return Opened(frame, sql("{} VERSION AS OF {}", name, version), str(version), delta=name)
+            pinned = spark.read.options(**_pinned(options, version)).table(name.text)
+            pinned.schema  # noqa: B018 - a row filter forbids time travel, which Spark Connect finds only now
+            return _opened(pinned, name, version)
     return Opened(frame, name)
 
 
 def open_delta(spark: SparkSession, path: str, options: Mapping[str, str]) -> Opened:
     name, reader = delta_path(path), spark.read.format("delta")
     version = _version(spark, name, options)
-    if version is None:
-        return Opened(reader.options(**options).load(path), name, delta=name)
-    frame = reader.options(**_pinned(options, version)).load(path)
-    return Opened(frame, sql("{} VERSION AS OF {}", name, version), str(version), delta=name)
+    return _opened(reader.options(**_pinned(options, version)).load(path), name, version)
 
 
-def _pinned(options: Mapping[str, str], version: int) -> dict[str, str]:
-    return {key: value for key, value in options.items() if key.lower() != "versionasof"} | {
-        "versionAsOf": str(version)
-    }
+def _opened(frame: DataFrame, name: Sql, version: int | None) -> Opened:
+    shown = name if version is None else sql("{} VERSION AS OF {}", name, version)
+    return Opened(frame, shown, Origin(None if version is None else str(version), has_statistics=True), delta=name)
+
+
+def _pinned(options: Mapping[str, str], version: int | None) -> dict[str, str]:
+    return reader_options(options, {} if version is None else {"versionAsOf": str(version)})
 
 
 def _version(spark: SparkSession, name: Sql, options: Mapping[str, str]) -> int | None:

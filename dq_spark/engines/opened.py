@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from pyspark.sql import DataFrame
 
+from dq_spark.sql.columns import Origin
 from dq_spark.sql.fragment import Sql
 
 
@@ -15,10 +16,7 @@ class Opened:
     frame: DataFrame
     shown: Sql
     """A relation for the same rows that needs none of our views."""
-    version: str | None = None
-    notes: tuple[str, ...] = ()
-    malformed: tuple[int, str] | None = None
-    has_statistics: bool = False
+    origin: Origin = field(default_factory=Origin)
     written: Opened | None = None
     """Where types were inferred: the same rows with, in further columns, the text that was in the file."""
     cells: Mapping[str, str] = field(default_factory=dict)

@@ -28,7 +28,7 @@ _VIEW = re.compile(r"dq__view_[0-9a-f]{32}")
 
 
 class SparkEngine:
-    """Sources become temporary views with names of their own, and `close` takes all of them away again."""
+    """A source is opened once, which pins its version, as a temporary view. Leaving takes views and caches away."""
 
     def __init__(self, spark: SparkSession, reads_rows: bool = True) -> None:
         self.spark = spark
@@ -36,8 +36,24 @@ class SparkEngine:
         self._reads_rows = reads_rows
         self._views: dict[str, Opened] = {}
         self._cached: list[DataFrame] = []
+        self._tables: dict[tuple[str, str], Table] = {}
+
+    def __enter__(self) -> SparkEngine:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with suppress(DqError), explained():  # a session that has died holds nothing
+            for name in self._views:
+                self.spark.catalog.dropTempView(name)
+            for frame in self._cached:
+                frame.unpersist()
 
     def open(self, source: Source, label: str) -> Table:
+        if (key := (source.model_dump_json(), label)) not in self._tables:
+            self._tables[key] = self._open(source, label)
+        return self._tables[key]
+
+    def _open(self, source: Source, label: str) -> Table:
         with explained(SourceError, f"{label} cannot be read: "):
             if source.path:
                 return self.register(open_path(self.spark, source, self.cached, self._reads_rows), label)
@@ -62,12 +78,12 @@ class SparkEngine:
         opened.frame.where("1 = 1").createOrReplaceTempView(name)
         self._views[name] = opened
         columns = columns_of(label, opened.frame.schema, self.dialect)
-        statistics, written = opened.has_statistics or bool(opened.delta), None
+        written = None
         if opened.written:
             relation = self.register(opened.written, label).relation
             texts = {column: column_of(cell, "string", self.dialect) for column, cell in opened.cells.items()}
             written = Written(relation, {column: replace(text, name=column) for column, text in texts.items()})
-        return Table(Sql(name), columns, opened.version, opened.notes, opened.malformed, statistics, written)
+        return Table(Sql(name), columns, opened.origin, written)
 
     def describe(self, query: Sql) -> Columns:
         with explained():
@@ -113,10 +129,3 @@ class SparkEngine:
         return _VIEW.sub(
             lambda view: self._views[view[0]].shown.text if view[0] in self._views else view[0], query.text
         )
-
-    def close(self) -> None:
-        with suppress(DqError), explained():  # a session that has died holds nothing
-            for name in self._views:
-                self.spark.catalog.dropTempView(name)
-            for frame in self._cached:
-                frame.unpersist()

@@ -19,6 +19,7 @@ import yaml
 
 from dq_spark.config.connections import FILE_NAME
 from dq_spark.config.document import Place, entries, parse_document
+from dq_spark.engines.paths import on_this_machine
 from dq_spark.engines.remote_files import read_files
 from dq_spark.engines.submission import given_files
 from dq_spark.errors import JobError
@@ -32,8 +33,8 @@ _copies: list[Path] = []
 
 def local_path(given: str) -> Path:
     """Where to read a job file, or a folder of them, that was named on the command line."""
-    if match := _URL.fullmatch(given):
-        return Path(unquote(match[2])) if match[1] in ("file:", "file://") else _copy_of(given)
+    if _URL.fullmatch(given):
+        return Path(unquote(local)) if (local := on_this_machine(given)) else _copy_of(given)
     if not Path(given).exists() and given in (files := given_files()):
         return _flat_copy(files) / given
     return Path(given)
@@ -132,7 +133,8 @@ def _spelled_out(text: str, paths: set[str], url: str) -> str:
     scalars = [token for token in yaml.scan(text, yaml.SafeLoader) if isinstance(token, yaml.ScalarToken)]
     for key, value in reversed(list(pairwise(scalars))):
         if key.value == "path" and value.value in paths and value.style not in ("|", ">"):
-            whole = json.dumps(re.sub("^file:/+", "/", _beside(url, value.value)), ensure_ascii=False)
+            beside = _beside(url, value.value)
+            whole = json.dumps(on_this_machine(beside) or beside, ensure_ascii=False)
             assert value.start_mark and value.end_mark
             text = text[: value.start_mark.index] + whole + text[value.end_mark.index :]
     return text

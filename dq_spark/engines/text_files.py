@@ -14,6 +14,7 @@ from dq_spark.sql.fragment import Sql, listed, sql
 
 CORRUPT = "dq__corrupt"
 HEAD_LINES = 100
+_CHOOSING_FILES = ("recursivefilelookup", "pathglobfilter", "modifiedbefore", "modifiedafter")
 
 
 def reader_options(defaults: Mapping[str, str], given: Mapping[str, str]) -> dict[str, str]:
@@ -26,11 +27,29 @@ def fresh_reader(spark: SparkSession) -> DataFrameReader:
     return spark.read.option("dq_spark.read", uuid4().hex)
 
 
-def first_lines(spark: SparkSession, path: str, encoding: str | None) -> list[str]:
+def text_reader(spark: SparkSession, options: Mapping[str, str]) -> DataFrameReader:
+    """For the same files that a reader with these options finds."""
+    given = reader_options({}, options)
+    return fresh_reader(spark).options(**{name: given[name] for name in _CHOOSING_FILES if name in given})
+
+
+def first_lines(spark: SparkSession, path: str, options: Mapping[str, str]) -> list[str]:
     """Read through Spark, which reaches every storage system and unpacks compressed files."""
-    lines = fresh_reader(spark).text(path).limit(HEAD_LINES).selectExpr("SUBSTRING(CAST(value AS BINARY), 1, 1000000)")
+    lines = (
+        text_reader(spark, options)
+        .text(path)
+        .limit(HEAD_LINES)
+        .selectExpr("SUBSTRING(CAST(value AS BINARY), 1, 1000000)")
+    )
     content = b"\n".join(bytes(row[0]) for row in lines.collect())
+    encoding = options.get("encoding") or options.get("charset")
     return re.split("\r\n|\r|\n", content.decode(encoding or "utf-8", "replace").removeprefix("\ufeff"))
+
+
+def malformed(problems: Mapping[str, int]) -> tuple[int, str] | None:
+    """How many records have these problems, and a text that lists them."""
+    reasons = "; ".join(f"{count:,} {what}" for what, count in problems.items() if count)
+    return (sum(problems.values()), reasons) if reasons else None
 
 
 def on_file(format: str, path: str, options: Mapping[str, str]) -> Sql:

@@ -17,7 +17,7 @@ from dq_spark.config.secrets import without_secrets
 from dq_spark.config.settings import Settings
 from dq_spark.errors import JobError, did_you_mean
 from dq_spark.monitors.options import Monitor
-from dq_spark.rules.rule import Rule
+from dq_spark.rules.rule import EachColumn, Rule
 from dq_spark.sql.variables import uses_run_date, variables_in
 
 
@@ -61,6 +61,13 @@ class Job:
     def time_slice(self) -> TimeSlice:
         hourly = "${HH}" in self.config
         return self.settings.time_slice or TimeSlice(bin="hour" if hourly else "day")
+
+    @cached_property
+    def rules_on_slice_column(self) -> tuple[Rule, ...]:
+        """They also judge the rows that are in no slice, or `not_null` there could never fail."""
+        column = (self.time_slice.column or "").casefold()
+        sliced = (rule for rule in self.rules if isinstance(rule, EachColumn) and rule.level != "table")
+        return tuple(rule for rule in sliced if rule.columns[0].casefold() == column)
 
     @cached_property
     def bins_back(self) -> int:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from dq_spark.monitors.drift import judge_drift
@@ -19,22 +20,32 @@ __all__ = ["Measured", "history_bins", "judge_monitors"]
 def judge_monitors(
     monitors: Sequence[Monitor], history: Sequence[Measured], current: Sequence[Measured], bin: str, zone: ZoneInfo
 ) -> list[list[Result]]:
-    """One list of results for each current slice, which is judged against complete earlier slices only."""
-    judged = [Slice(each) for each in current]
-    complete = {each.start: each for each in map(Slice, history) if not each.partial}
+    """One list of results for each current slice, which is judged against earlier slices only."""
+    stored, judged = [Slice(each) for each in history], [Slice(each) for each in current]
+    complete = {each.start: each for each in stored if not each.partial}
     for measured, each in zip(current, judged, strict=True):
         if not each.partial:
             # Later slices see what the store would give them: the latest value of each metric.
-            stored = complete.get(each.start)
-            complete[each.start] = Slice(measured, over=stored) if stored else each
-    slices = [complete[start] for start in sorted(complete)]
+            before = complete.get(each.start)
+            complete[each.start] = Slice(measured, over=before) if before else each
 
-    results: list[list[Result]] = [[] for _ in current]
-    for monitor in monitors:
-        timeline = Timeline(slices, bin, zone, monitor.lookback if isinstance(monitor, Learning) else None)
-        for of_slice, more in zip(results, _judge(monitor, timeline, judged), strict=True):
-            of_slice += more
-    return results
+    def timeline(slices: Mapping[datetime, Slice], lookback: int | None = None) -> Timeline:
+        return Timeline([slices[start] for start in sorted(slices)], bin, zone, lookback)
+
+    def judge(monitor: Monitor) -> list[list[Result]]:
+        match monitor:
+            case Volume():
+                return judge_volume(monitor, timeline(complete, monitor.lookback), judged)
+            case Drift():
+                return judge_drift(monitor, timeline(complete, monitor.lookback), judged)
+            case Freshness():
+                return judge_freshness(monitor, timeline(complete, monitor.lookback), judged)
+            case Schema():  # a partial slice has all its columns
+                return judge_schema(monitor, timeline({s.start: s for s in (*stored, *judged)}), judged, stored)
+        raise TypeError(f"{type(monitor).__name__} is not a monitor")
+
+    by_monitor = [judge(monitor) for monitor in monitors]
+    return [[result for results in by_monitor for result in results[index]] for index in range(len(current))]
 
 
 def history_bins(monitors: Sequence[Monitor], bin: str) -> int:
@@ -45,16 +56,3 @@ def history_bins(monitors: Sequence[Monitor], bin: str) -> int:
 def _history_bins(monitor: Monitor, bin: str) -> int:
     # A fixed bound needs no baseline, but its failure still says whether the filter changed.
     return (monitor.lookback or RHYTHMS[bin].lookback) if isinstance(monitor, Learning) else 1
-
-
-def _judge(monitor: Monitor, timeline: Timeline, current: Sequence[Slice]) -> list[list[Result]]:
-    match monitor:
-        case Volume():
-            return judge_volume(monitor, timeline, current)
-        case Drift():
-            return judge_drift(monitor, timeline, current)
-        case Freshness():
-            return judge_freshness(monitor, timeline, current)
-        case Schema():
-            return judge_schema(monitor, timeline, current)
-    raise TypeError(f"{type(monitor).__name__} is not a monitor")

@@ -18,15 +18,19 @@ def columns_of(each: Slice) -> Mapping[str, str] | None:
     return each.detail(None, "schema").get("columns")
 
 
-def judge_schema(monitor: Schema, timeline: Timeline, current: Sequence[Slice]) -> list[list[Result]]:
-    return [[_judge(monitor, timeline, each)] for each in current]
+def judge_schema(
+    monitor: Schema, timeline: Timeline, current: Sequence[Slice], stored: Sequence[Slice]
+) -> list[list[Result]]:
+    """The oldest slice is compared with its own stored run, or a replay of all slices would hide a change."""
+    own = {each.start: [each] for each in stored}
+    return [[_judge(monitor, timeline, each, own.get(each.start, []))] for each in current]
 
 
-def _judge(monitor: Schema, timeline: Timeline, current: Slice) -> Result:
+def _judge(monitor: Schema, timeline: Timeline, current: Slice, own: list[Slice]) -> Result:
     result = partial(Result, "schema", "schema", dimensions=("consistency",), severity=monitor.severity)
     if (now := columns_of(current)) is None:
         return result("error", message="The columns of this slice could not be read.")
-    for earlier in reversed(timeline.slices[: timeline.index(current)]):
+    for earlier in reversed([*own, *timeline.slices[: timeline.index(current)]]):
         if (before := columns_of(earlier)) is not None:
             break
     else:
@@ -38,7 +42,7 @@ def _judge(monitor: Schema, timeline: Timeline, current: Slice) -> Result:
         for name in sorted({*before, *now})
         if before.get(name) != now.get(name)
     }
-    since = f"since the slice of {timeline.label(earlier)}"
+    since = "since this slice was last run" if earlier in own else f"since the slice of {timeline.label(earlier)}"
     listed = "; ".join(list(changes.values())[:_LISTED])
     more = f"; and {len(changes) - _LISTED} more" if len(changes) > _LISTED else ""
     return result(

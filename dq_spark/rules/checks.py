@@ -146,3 +146,5 @@ class Tally:
     whole_fails: bool | None = None
     """The verdict of a check that judges the scope as one group."""
     unreadable: int = 0
+    strays: int = 0
+    """The failing rows that are in no slice."""

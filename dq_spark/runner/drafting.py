@@ -5,22 +5,20 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import replace
 from datetime import date, datetime
-from typing import TYPE_CHECKING
 
 from dq_spark.config.rows import TimeSlice
+from dq_spark.engines.spark import SparkEngine
 from dq_spark.job.draft import Draft
 from dq_spark.job.model import Job
 from dq_spark.monitors.suggest_slices import Replay, TimeColumn, first_replay, time_columns
 from dq_spark.monitors.suggest_times import in_both_orders
-from dq_spark.runner.invocation import opened
+from dq_spark.runner.distribution import count_values
+from dq_spark.runner.reader import Reader
 from dq_spark.runner.schedule import When, schedule
 from dq_spark.runner.suggesting import suggest_rules
 from dq_spark.sql import regex
 from dq_spark.sql.columns import Kind
 from dq_spark.sql.fragment import all_of, named, negate, select, sql
-
-if TYPE_CHECKING:
-    from dq_spark.runner.reader import Reader
 
 _PLAIN_MARKERS = ("NULL", "null", "\\N", "#N/A")
 _WORD_MARKERS = ("NA", "N/A", "n/a", "None", "nan", "-", "?")
@@ -29,24 +27,22 @@ _NUMBER_OR_DATE = regex.whole("[-+.]?[0-9][-+0-9.,:/ TZeE]*")
 _BATCH = 100
 
 
-def draft_job(job: Job, now: datetime) -> Draft:
-    """`job` has only a name and a source."""
-    # While this reader is open, the later ones share what it has cached of a CSV file.
-    with opened(job, schedule(job, When())) as reader:
-        markers = _null_markers(reader)
-        job = _with_null_value(job, markers[0]) if markers else job
-        learned = suggest_rules(job)
-        masks = tuple(column.name for column in learned.columns if column.sensitive_as)
-        notes = list(learned.notes)
-        notes += [f"{marker} also seems to mean null, but a file has only one nullValue" for marker in markers[1:]]
-        times = time_columns(learned.columns, learned.trials)
-        draft = Draft(learned.rows, learned.suggestions, notes, masks, markers[0] if markers else None, times)
-        for column in times[:3]:
-            if in_both_orders(column.formats):
-                break
-            if replay := _replay(job, column, now):
-                return replace(draft, sliced_by=column, replay=replay)
-        return draft
+def draft_job(reader: Reader, now: datetime) -> Draft:
+    """The reader's job has only a name and a source."""
+    markers, engine = _null_markers(reader), reader.spark_engine
+    job = _with_null_value(reader.job, markers[0]) if markers else reader.job
+    learned = suggest_rules(job, engine)
+    masks = tuple(column.name for column in learned.columns if column.sensitive_as)
+    notes = list(learned.notes)
+    notes += [f"{marker} also seems to mean null, but a file has only one nullValue" for marker in markers[1:]]
+    times = time_columns(learned.columns, learned.trials)
+    draft = Draft(learned.rows, learned.suggestions, notes, masks, markers[0] if markers else None, times)
+    for column in times[:3]:
+        if in_both_orders(column.formats):
+            break
+        if replay := _replay(job, engine, column, now):
+            return replace(draft, sliced_by=column, replay=replay)
+    return draft
 
 
 def _null_markers(reader: Reader) -> list[str]:
@@ -84,10 +80,7 @@ def _with_null_value(job: Job, marker: str) -> Job:
     return job.with_rules((), source=source.model_copy(update={"options": source.options | {"nullValue": marker}}))
 
 
-def _replay(job: Job, column: TimeColumn, now: datetime) -> Replay | None:
-    from dq_spark.runner.distribution import count_values  # needs pyspark, which opening a source has checked for
-
+def _replay(job: Job, engine: SparkEngine, column: TimeColumn, now: datetime) -> Replay | None:
     sliced = job.with_rules((), time_slice=TimeSlice(column=column.name, format=next(iter(column.formats), None)))
-    with opened(sliced, schedule(sliced, When())) as reader:
-        _, _, counts, _ = count_values(reader, column.name)
+    _, _, counts, _ = count_values(Reader(sliced, engine, schedule(sliced, When()).bins), column.name)
     return first_replay({day: rows for day, rows in counts if isinstance(day, date)}, now)

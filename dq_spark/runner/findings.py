@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -19,7 +19,7 @@ from dq_spark.runner.measuring import Measured, Measurer
 from dq_spark.runner.observing import observe
 from dq_spark.runner.planning import Plan
 from dq_spark.scope.bins import Bin
-from dq_spark.sql.fragment import Sql, all_of, select, sql
+from dq_spark.sql.fragment import Sql, all_of, select, sql, union_all
 from dq_spark.verdict.results import broken, judged
 
 
@@ -58,7 +58,7 @@ def carry_out(plan: Plan, measurer: Measurer) -> tuple[list[Finding], Tallies]:
     sizes = {key: key.checked(key.check.where) for key in keys}
     held_back = {measure for key in keys for measure in key.measures}
     measure([*(each for each in plan.measures() if each not in held_back), *sizes.values()])
-    if error := measured.error_of([plan.count, *filter(None, [plan.misfits])]):
+    if error := measured.error_of([plan.count, *([plan.strays.measure] if plan.strays else [])]):
         raise SourceError(
             without_values(error) if reader.masks.names and not isinstance(error, SourceError) else str(error)
         )
@@ -66,21 +66,22 @@ def carry_out(plan: Plan, measurer: Measurer) -> tuple[list[Finding], Tallies]:
     counts = [int((values_of(measured.answers[plan.count], index) or (0,))[0]) for index in range(len(plan.bins))]
     if not any(counts):
         _refuse_unfit_column(plan)
-    limit, table = reader.job.settings.limit, plan.scope.table
+    limit, origin = reader.job.settings.limit, plan.scope.table.origin
+    stray_notes = list(plan.strays.notes(measured.answers[plan.strays.measure])) if plan.strays else []
     findings = [
         Finding(
             bin,
             row_count=count,
             rows_checked=min(count, limit.rows) if limit else count,
-            version=table.version,
+            version=origin.version,
             scope_sql=reader.shown(reader.rows([bin], "limit").query),
-            notes=[*table.notes, *_misfit_note(plan, measured)],
+            notes=[*origin.notes, *stray_notes],
         )
         for bin, count in zip(plan.bins, counts, strict=True)
     ]
     tallies: Tallies = {
         question: [question.tally(index, measured.answers) for index in range(len(question.bins))]
-        for question in plan.questions
+        for question in (*plan.questions, *plan.of_strays.values())
         if not measured.error_of(question.measures)
     }
     _add_results(plan, findings, tallies, measured)
@@ -110,31 +111,15 @@ def _add_results(plan: Plan, findings: list[Finding], tallies: Tallies, measured
     by_bin = {finding.bin: finding for finding in findings}
     found = delegated_results(plan, [each.bin for each in findings if each.rows_checked < each.row_count])
     for question in plan.questions:
-        rule = question.rule
-        masked = reader.masks.touch(question.check.reads, (text for text, _ in rule.own_sql()))
         for index, bin in enumerate(question.bins):
-            if error := measured.error_of(question.measures):
-                quotes_rows = (
-                    masked and measured.refused.isdisjoint(question.measures) and not isinstance(error, SourceError)
-                )
-                found[rule.name, bin] = broken(
-                    rule, reader.secrets.clean(without_values(error) if quotes_rows else str(error))
-                )
-                continue
-            sampled = rule.level == "limit" and by_bin[bin].rows_checked < by_bin[bin].row_count
-            check = question.check
-            hidden = masked and not (isinstance(check, GroupCheck) and check.on_no_rows and not check.reveals)
-            result = judged(rule, question.check, tallies[question][index], hidden, sampled)
-            found[rule.name, bin] = replace(
-                result, failing_sql=reader.shown(question.failing(reader.rows([bin], rule.level, question.written)))
-            )
+            found[question.rule.name, bin] = _result(plan, question, index, by_bin[bin], tallies, measured)
     for finding in findings:
         finding.results = [
             found.get((rule.name, finding.bin))
             or broken(rule, reader.secrets.clean(str(plan.broken[rule.name, finding.bin])))
             for rule in reader.job.rules
         ]
-        if malformed := plan.scope.table.malformed:
+        if malformed := plan.scope.table.origin.malformed:
             count, why = malformed
             message = f"records of the source could not be read, so no rule saw them as written: {why}"
             finding.results.append(
@@ -142,31 +127,36 @@ def _add_results(plan: Plan, findings: list[Finding], tallies: Tallies, measured
             )
 
 
-def _misfit_note(plan: Plan, measured: Measured) -> Iterator[str]:
-    count, example = values_of(measured.answers[plan.misfits], 0) if plan.misfits else (0, None)
-    if count:
-        yield f"{int(count):,} rows are in no slice and were not checked: {_misfit(plan, example)}"
-
-
-def _misfit(plan: Plan, example: str) -> str:
-    assert plan.scope.slicer
-    name, format = plan.scope.slicer.column.name, plan.scope.slicer.options.format or "YYYY-MM-DD"
-    return f'"{name}" does not fit the format {format}' + (
-        "" if plan.reader.masks.hides(name) else f', as in "{example}"'
-    )
+def _result(
+    plan: Plan, question: Question, index: int, finding: Finding, tallies: Tallies, measured: Measured
+) -> Result:
+    reader, rule, check, of_strays = plan.reader, question.rule, question.check, plan.of_strays.get(question)
+    masked = reader.masks.touch(check.reads, (text for text, _ in rule.own_sql()))
+    measures = (*question.measures, *(of_strays.measures if of_strays else ()))
+    if error := measured.error_of(measures):
+        quotes_rows = masked and measured.refused.isdisjoint(measures) and not isinstance(error, SourceError)
+        return broken(rule, reader.secrets.clean(without_values(error) if quotes_rows else str(error)))
+    tally = tallies[question][index]
+    failing = question.failing(reader.rows([finding.bin], rule.level, question.written))
+    if of_strays and (count := tallies[of_strays][0].failed_rows):
+        tally = replace(
+            tally, rows_checked=tally.rows_checked + count, failed_rows=tally.failed_rows + count, strays=count
+        )
+        failing = union_all([failing, of_strays.failing(of_strays.rows)])
+    sampled = rule.level == "limit" and finding.rows_checked < finding.row_count
+    hidden = masked and not (isinstance(check, GroupCheck) and check.on_no_rows and not check.reveals)
+    return replace(judged(rule, check, tally, hidden, sampled), failing_sql=reader.shown(failing))
 
 
 def _refuse_unfit_column(plan: Plan) -> None:
     """An empty scope is no news about the data if the format is simply wrong."""
-    slicer, dialect = plan.scope.slicer, plan.dialect
-    if slicer is None or plan.misfits is None:
+    if not ((strays := plan.strays) and strays.can_misfit):
         return
+    dialect, misfit = plan.dialect, strays.slicer.misfit
 
     def first(where: Sql) -> list[str]:
-        value = sql("{} AS dq__m0", dialect.substring(dialect.as_text(slicer.column), 1, 60))
-        query = dialect.limit(select([value], plan.reader.rows(plan.bins, "table").table, where), 1)
+        query = dialect.limit(select([sql("{} AS dq__m0", strays.text)], strays.table.table, where), 1)
         return [row[0] for row in plan.reader.engine.fetch(query)]
 
-    present = dialect.not_true(dialect.missing(slicer.column))
-    if not first(all_of(present, dialect.not_true(slicer.misfit))) and (examples := first(slicer.misfit)):
-        raise SourceError(f"time_slice: no value fits: {_misfit(plan, examples[0])}. Set format, as in DD/MM/YYYY")
+    if not first(all_of(strays.present, dialect.not_true(misfit))) and (examples := first(misfit)):
+        raise SourceError(f"time_slice: no value fits: {strays.misfit(examples[0])}. Set format, as in DD/MM/YYYY")

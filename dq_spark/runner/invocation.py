@@ -11,9 +11,8 @@ from dq_spark.config.settings import Results
 from dq_spark.engines.session import get_session
 from dq_spark.errors import DqError, JobError, RuleError, ScopeError, SourceError
 from dq_spark.job.model import Job
-from dq_spark.records import Run
 from dq_spark.runner.outcome import Outcome
-from dq_spark.runner.schedule import Schedule, When, schedule
+from dq_spark.runner.schedule import Schedule
 from dq_spark.sql.dialects import dialect_of
 
 if TYPE_CHECKING:
@@ -45,33 +44,16 @@ def opened(
     """A job's sources for a command that does not run it. No error that leaves here holds a secret."""
     job.require_source()
     spark = spark or session_for([job])
+    from dq_spark.engines.spark import SparkEngine
     from dq_spark.runner.reader import Reader
 
-    with Reader(job, spark, schedule.bins, reads_rows=reads_rows) as reader:
+    with SparkEngine(spark, reads_rows) as engine:
+        reader = Reader(job, engine, schedule.bins)
         try:
             yield reader
         except DqError as error:
             kind = JobError if isinstance(error, RuleError | ScopeError) else type(error)
             raise kind(reader.secrets.clean(str(error))) from None
-
-
-def measured(job: Job, run_date: str | None = None) -> Run:
-    """One run that is not stored. Raises if the source cannot be read."""
-    job.require_source()
-    bins = schedule(job, When(run_date))
-    spark = session_for([job])
-    from dq_spark.runner.job_run import Storing, run_job
-
-    run = run_job(job, Schedule(bins.bins[-1:], bins.now), spark, Storing(enabled=False)).runs[0]
-    if run.row_count is None:
-        raise SourceError(run.message)
-    return run
-
-
-def profiled(job: Job, run_date: str | None = None, whole: bool = False) -> Run:
-    """A run with a profile and no rules. With `whole`, the time slice does not narrow it."""
-    unsliced = job.time_slice.model_copy(update={"column": None})
-    return measured(job.with_rules((), profile=True, **({"time_slice": unsliced} if whole else {})), run_date)
 
 
 def alert(outcome: Outcome, spark: SparkSession) -> list[str]:

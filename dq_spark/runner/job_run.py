@@ -13,6 +13,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from dq_spark.config.settings import Results
 from dq_spark.engines.session import in_thread
+from dq_spark.engines.spark import SparkEngine
 from dq_spark.errors import DqError, JobError, StoreError
 from dq_spark.job.model import Job
 from dq_spark.monitors.judge import Measured, history_bins, judge_monitors
@@ -50,7 +51,8 @@ def run_job(
     progress: Progress | None = None,
 ) -> Outcome:
     started, progress = datetime.now(timezone.utc), progress or Silent()
-    with Reader(job, spark, schedule.bins, df) as reader, ThreadPoolExecutor(1) as background:
+    with SparkEngine(spark) as engine, ThreadPoolExecutor(1) as background:
+        reader = Reader(job, engine, schedule.bins, df)
         progress.stage(f"{job.name}: opening the results")
         location = _location(job, schedule, spark, storing)
         recalled = background.submit(in_thread(spark, lambda at: _history(job, schedule, at)), location)
@@ -63,6 +65,12 @@ def run_job(
             progress.stage(f"{job.name}: storing")
             outcome = _store(outcome, location, reader, tallies, history)
         return replace(outcome, alerts=_alerts(reader, schedule, outcome))
+
+
+def unstored_runs(reader: Reader, schedule: Schedule) -> list[Run]:
+    """Judged with no history."""
+    started = datetime.now(timezone.utc)
+    return _judge(reader, schedule, _measure(reader, schedule, Silent())[0], History(), started)
 
 
 def _location(job: Job, schedule: Schedule, spark: SparkSession, storing: Storing) -> Location | None:
@@ -159,16 +167,19 @@ def _run(reader: Reader, finding: Finding, partial: bool, started: datetime, fin
 
 def _unchanged(rechecked: Sequence[Run], standing: Sequence[Run]) -> frozenset[str]:
     def got_worse(run: Run, earlier: Run) -> bool:
-        known = {result.rule: _badness(result) for result in earlier.results}
-        worse_rule = any(_badness(result) > known.get(result.rule, (0, 0)) for result in run.results)
+        known = {result.rule: result for result in earlier.results}
+        worse_rule = any(_is_worse(result, known.get(result.rule)) for result in run.results)
         return worse_rule or RUN_STATUSES.index(run.status) > RUN_STATUSES.index(earlier.status)
 
     before = {run.slice_start: run for run in standing}
     return frozenset(r.run_id for r in rechecked if r.slice_start in before and not got_worse(r, before[r.slice_start]))
 
 
-def _badness(result: Result) -> tuple[int, int]:
-    return {"failed": (1, result.failed_rows or 0), "error": (2, 0)}.get(result.status, (0, 0))
+def _is_worse(result: Result, earlier: Result | None) -> bool:
+    """A failure after an error is news too."""
+    if earlier and earlier.status == result.status:
+        return result.status == "failed" and (result.failed_rows or 0) > (earlier.failed_rows or 0)
+    return result.status in ("failed", "error")
 
 
 def _store(outcome: Outcome, location: Location, reader: Reader, tallies: Tallies, history: History) -> Outcome:

@@ -12,16 +12,18 @@ from dq_spark.errors import DqError, RuleError
 from dq_spark.job.model import varies
 from dq_spark.monitors.options import Drift, Freshness
 from dq_spark.plan.freshness import newest_values
-from dq_spark.plan.measures import Alone, Measure, Scan
+from dq_spark.plan.measures import Measure, Scan
 from dq_spark.plan.profile import ColumnProfile, histograms
 from dq_spark.plan.questions import Question, skipping_by_statistics
+from dq_spark.plan.strays import Strays, counts_strays
+from dq_spark.rules.checks import RowCheck
 from dq_spark.rules.rule import Rule
 from dq_spark.runner.reader import Reader
 from dq_spark.scope.bins import Bin
 from dq_spark.scope.context import NeedsSlice
 from dq_spark.scope.slicing import Slicer
 from dq_spark.sql.columns import Columns
-from dq_spark.sql.fragment import FALSE, STAR, TRUE, Sql, select, sql
+from dq_spark.sql.fragment import TRUE, Sql
 
 
 class Plan:
@@ -34,15 +36,18 @@ class Plan:
         self.count = Measure(Scan(reader.rows(bins, "slice")), (self.dialect.count_if(TRUE),))
         self.broken: dict[tuple[str | None, Bin], DqError] = {}
         self.questions = [q for index, rule in enumerate(reader.job.rules) for q in self._questions(rule, index)]
-        if self.scope.table.has_statistics and not reader.job.settings.limit:
+        if self.scope.table.origin.has_statistics and not reader.job.settings.limit:
             self.questions = skipping_by_statistics(self.questions)
 
     def measures(self) -> list[Measure]:
         """What is asked first. Samples and top values depend on the answers."""
-        found = [self.count, *(measure for question in self.questions for measure in question.measures)]
+        questions = (*self.questions, *self.of_strays.values())
+        found = [self.count, *(measure for question in questions for measure in question.measures)]
         found += [measure for profile in self.profiles for measure in profile.statistics]
         found += self.histograms.values()
-        return found + [measure for measure in (self.misfits, self.newest) if isinstance(measure, Measure)]
+        return found + [
+            measure for measure in (self.strays and self.strays.measure, self.newest) if isinstance(measure, Measure)
+        ]
 
     def _questions(self, rule: Rule, index: int) -> Iterator[Question]:
         try:
@@ -94,14 +99,22 @@ class Plan:
         return histograms(self.profiles)
 
     @cached_property
-    def misfits(self) -> Measure | None:
-        """How many values of the slice's column fit no slice, and one of them."""
-        slicer = self.scope.slicer
-        if slicer is None or slicer.misfit == FALSE:
+    def strays(self) -> Strays | None:
+        reader, slicer = self.reader, self.scope.slicer
+        if slicer is None or not counts_strays(reader.job, slicer):
             return None
-        outputs = [Sql("0 AS dq__s"), sql("{} AS dq__m0", self.dialect.count(STAR))]
-        outputs.append(sql("MIN({}) AS dq__m1", self.dialect.substring(self.dialect.as_text(slicer.column), 1, 60)))
-        return Measure(Alone(select(outputs, self.reader.rows(self.bins, "table").table, slicer.misfit)))
+        return Strays(slicer, reader.rows(self.bins, "table"), reader.masks.hides(slicer.column.name))
+
+    @cached_property
+    def of_strays(self) -> dict[Question, Question]:
+        """The questions that are also asked of the rows in no slice."""
+        reader, slicer = self.reader, self.scope.slicer
+        return {
+            q: replace(q, rows=reader.rows(q.bins, "table", q.written).where(slicer.stray), only_among=TRUE)
+            for q in self.questions
+            if slicer and q.rule in reader.job.rules_on_slice_column and isinstance(q.check, RowCheck)
+            if not q.check.joins
+        }
 
     @cached_property
     def freshness(self) -> Freshness | None:

@@ -13,6 +13,7 @@ from dq_spark.engines.spark import SparkEngine
 from dq_spark.errors import RuleError
 from dq_spark.job.model import Job
 from dq_spark.monitors.options import Drift, Freshness
+from dq_spark.plan.strays import counts_strays
 from dq_spark.rules.expectations import Expectation
 from dq_spark.scope.bins import Bin
 from dq_spark.scope.context import Context
@@ -60,10 +61,11 @@ def pushed_scope(job: Job, context: Context, bins: Sequence[Bin]) -> Sql:
         if options.column and not looks_outside:
             slicer = Slicer(context.dialect, context.column(options.column), options)
             reach = (*bins[0].and_earlier(job.bins_back), *bins[1:])
+            strays = slicer.stray if counts_strays(job, slicer) else FALSE
             if slicer.misfit == FALSE:
-                conditions.append(slicer.within(reach))
+                conditions.append(any_of(slicer.within(reach), strays))
             elif options.operator == "=":
-                conditions.append(any_of(slicer.near(reach), slicer.misfit))  # which the run reports
+                conditions.append(any_of(slicer.near(reach), strays))
     return all_of(*conditions)
 
 

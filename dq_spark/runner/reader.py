@@ -8,7 +8,7 @@ from functools import cached_property
 from threading import RLock
 from typing import Any, TypeVar, cast
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 
 from dq_spark.config.secrets import Secrets, without_passwords
 from dq_spark.config.sources import Connection, Source
@@ -43,26 +43,17 @@ SPARK_QUERIES = 6
 
 
 class Reader:
-    """Each source is opened once, which pins its version. Closing leaves the session as it was found."""
+    """Readers that share a `spark_engine` share the sources that it has open."""
 
-    def __init__(
-        self, job: Job, spark: SparkSession, bins: Sequence[Bin], df: DataFrame | None = None, reads_rows: bool = True
-    ) -> None:
+    def __init__(self, job: Job, spark_engine: SparkEngine, bins: Sequence[Bin], df: DataFrame | None = None) -> None:
         if df is None:
             job.require_source()
-        self.job, self.bins, self._df = job, bins, df
-        self.spark_engine = SparkEngine(spark, reads_rows)
-        self.secrets = Secrets(lambda scope, key: read_secret(spark, scope, key))
+        self.job, self.spark_engine, self.bins, self._df = job, spark_engine, bins, df
+        self.secrets = Secrets(lambda scope, key: read_secret(spark_engine.spark, scope, key))
         self.masks = Masks(job.masks)
         self.pushdown = job.settings.pushdown and df is None
         self._known: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, RLock] = {}
-
-    def __enter__(self) -> Reader:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.spark_engine.close()
 
     @property
     def engine(self) -> Engine:
@@ -137,9 +128,12 @@ class Reader:
 
         def open_table(name: str) -> Table:
             try:
-                return self._open(settings.tables[name], name, bin)
+                table = self._open(settings.tables[name], name, bin)
             except SourceError as error:  # it costs only the rules that need it
                 raise RuleError(str(error)) from None
+            if table.origin.malformed:
+                raise RuleError(f'records of the table "{name}" could not be read: {table.origin.malformed[1]}')
+            return table
 
         variables = settings.vars | bin.variables()
         written_in = dialects()[settings.dialect]()

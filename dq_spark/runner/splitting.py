@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from pyspark.sql import DataFrame
 
+from dq_spark.engines.spark import SparkEngine
 from dq_spark.errors import DqError, JobError
 from dq_spark.job.model import Job
 from dq_spark.plan.questions import Question
@@ -23,7 +24,8 @@ def split_frame(job: Job, df: DataFrame, skip: Collection[str], dates: When) -> 
     if BROKEN in map(str.lower, df.columns):
         raise JobError(f"the DataFrame already has a column {BROKEN}. Drop it first")
     bins = schedule(job, dates).bins[-1:]
-    with Reader(job, df.sparkSession, bins, df, reads_rows=False) as reader:
+    with SparkEngine(df.sparkSession, reads_rows=False) as engine:
+        reader = Reader(job, engine, bins, df)
         scope = reader.scope(bins[0])
         dialect, judged = scope.dialect, reader.rows(bins, "table")
         checks = _checks(reader, judged, skip)
@@ -32,9 +34,7 @@ def split_frame(job: Job, df: DataFrame, skip: Collection[str], dates: When) -> 
         joins = [lambda _, join=join: join(judged) for check in checks.values() for join in check.joins]
         names = (when(all_of(scope.filter, c.where, c.fails), dialect.text(name)) for name, c in checks.items())
         broken = sql("ARRAY_COMPACT(ARRAY({}))", listed([Sql("CAST(NULL AS STRING)"), *names]))
-        marked = reader.spark_engine.detached(
-            select([EVERY_COLUMN, named(broken, Sql(BROKEN))], joined(everything, joins))
-        )
+        marked = engine.detached(select([EVERY_COLUMN, named(broken, Sql(BROKEN))], joined(everything, joins)))
     return marked.where(f"SIZE({BROKEN}) = 0").drop(BROKEN), marked.where(f"SIZE({BROKEN}) > 0")
 
 

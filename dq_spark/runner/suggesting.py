@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from dq_spark.config.document import Place, from_python
+from dq_spark.engines.spark import SparkEngine
 from dq_spark.errors import DqError, JobError, SourceError
 from dq_spark.job.model import Job
 from dq_spark.job.rule_list import MALFORMED, named_rules, read_rule
@@ -14,13 +14,11 @@ from dq_spark.monitors.suggest import Trial, ambiguous_dates, candidates, propos
 from dq_spark.monitors.suggest_facts import Examples, Facts, Suggestion, facts_of
 from dq_spark.monitors.suggest_keys import compound_keys
 from dq_spark.records import Run
-from dq_spark.runner.invocation import measured, opened, profiled
+from dq_spark.runner.reader import Reader
 from dq_spark.runner.schedule import When, schedule
+from dq_spark.runner.trying import measured, profiled
 from dq_spark.sql.columns import TIMES, Kind, Value
 from dq_spark.sql.fragment import named, select, sql
-
-if TYPE_CHECKING:
-    from dq_spark.runner.reader import Reader
 
 EXAMPLE_ROWS = 2000
 EXAMPLE_LENGTH = 200
@@ -41,30 +39,28 @@ class Learned:
         return [column.name for column in self.columns if column.sensitive_as and column.name not in masking]
 
 
-def suggest_rules(job: Job, run_date: str | None = None, size: str | None = None, repeat: bool = False) -> Learned:
+def suggest_rules(
+    job: Job, engine: SparkEngine, run_date: str | None = None, size: str | None = None, repeat: bool = False
+) -> Learned:
     """From all the filtered rows, or those of the run date's bin. With `repeat`, the job's own rules do not count."""
     scoped = _scoped(job, run_date, size)
-    # While this reader is open, the runs share what it has cached of a CSV file.
-    with opened(scoped, schedule(scoped, When(run_date))) as reader:
-        run = profiled(scoped, run_date)
-        if not (rows := run.row_count):
-            where = f"from {run.slice_start:%Y-%m-%d %H:%M} to {run.slice_end:%Y-%m-%d %H:%M} UTC" if run_date else ""
-            raise JobError(f"{run.source} has no rows to learn from {where}".strip())
-        profiled_columns = facts_of(run.metrics, rows, _examples(reader))
-        # A job file cannot spell a name that it would take for a variable.
-        columns = [column for column in profiled_columns if "${" not in column.name]
-        trials = _tried(scoped, candidates(columns), run_date)
-        own = () if repeat else job.all_rules
-        has_key = any(t.suggestion.type == "unique" and not (t.failed_rows or t.suggestion.options) for t in trials)
-        if not has_key and not any(rule.type_name == "unique" for rule in own):
-            trials += _tried(scoped, compound_keys(columns), run_date)
+    run = profiled(scoped, engine, run_date)
+    if not (rows := run.row_count):
+        where = f"from {run.slice_start:%Y-%m-%d %H:%M} to {run.slice_end:%Y-%m-%d %H:%M} UTC" if run_date else ""
+        raise JobError(f"{run.source} has no rows to learn from {where}".strip())
+    examples = _examples(Reader(scoped, engine, schedule(scoped, When(run_date)).bins))
+    # A job file cannot spell a name that it would take for a variable.
+    columns = [column for column in facts_of(run.metrics, rows, examples) if "${" not in column.name]
+    trials = _tried(scoped, engine, candidates(columns), run_date)
+    own = () if repeat else job.all_rules
+    has_key = any(t.suggestion.type == "unique" and not (t.failed_rows or t.suggestion.options) for t in trials)
+    if not has_key and not any(rule.type_name == "unique" for rule in own):
+        trials += _tried(scoped, engine, compound_keys(columns), run_date)
     return Learned(rows, proposals(trials, own), _notes(run, columns, trials), columns, trials)
 
 
 def _scoped(job: Job, run_date: str | None, size: str | None) -> Job:
     """With no limit, since what holds for a sample may fail on the next one."""
-    job.require_source()
-    schedule(job, When(run_date, replay_bin=size))  # refuses what a run would
     changes = {"bin": size or job.time_slice.bin, "recheck": 0} | ({} if run_date else {"column": None})
     return job.with_rules((), limit=None, time_slice=job.time_slice.model_copy(update=changes))
 
@@ -87,7 +83,7 @@ def _examples(reader: Reader) -> Examples:
     return examples
 
 
-def _tried(job: Job, suggestions: Sequence[Suggestion], run_date: str | None) -> list[Trial]:
+def _tried(job: Job, engine: SparkEngine, suggestions: Sequence[Suggestion], run_date: str | None) -> list[Trial]:
     """Those that the engine could judge."""
     if not suggestions:
         return []
@@ -96,7 +92,7 @@ def _tried(job: Job, suggestions: Sequence[Suggestion], run_date: str | None) ->
         rule
         for rule, _ in named_rules(((read_rule(from_python(s.entry, place), place), place) for s in suggestions), ())
     ]
-    results = {result.rule: result for result in measured(job.with_rules(rules), run_date).results}
+    results = {result.rule: result for result in measured(job.with_rules(rules), engine, run_date).results}
     judged = [(suggestion, results[rule.name or ""]) for suggestion, rule in zip(suggestions, rules, strict=True)]
     if all(result.status == "error" for _, result in judged):
         raise SourceError(f"the suggested rules cannot be tried: {judged[0][1].message}")

@@ -110,6 +110,11 @@ class Slicer:
         present = self.dialect.not_true(self.dialect.missing(self.column))
         return all_of(present, sql("{} IS NULL", self._reading.seconds if self._format else self._count))
 
+    @property
+    def stray(self) -> Sql:
+        """Where a row is in no slice."""
+        return any_of(self.dialect.missing(self.column), self.misfit)
+
     def near(self, bins: Sequence[Bin]) -> Sql:
         """The values that sort among those of the bins, whether or not they fit."""
         return self._sorted_between(bins[0].start, bins[-1].end)

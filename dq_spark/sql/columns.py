@@ -95,16 +95,23 @@ class Written:
 
 
 @dataclass(frozen=True)
-class Table:
-    """An opened source. `relation` can follow FROM, and takes an alias."""
+class Origin:
+    """What opening a source told of it."""
 
-    relation: Sql
-    columns: Columns
     version: str | None = None
     notes: tuple[str, ...] = ()
     malformed: tuple[int, str] | None = None
     """How many records could not be read, and why."""
     has_statistics: bool = False
     """Whether it is large, and its files say where they hold no nulls."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """An opened source. `relation` can follow FROM, and takes an alias."""
+
+    relation: Sql
+    columns: Columns
+    origin: Origin = Origin()
     written: Written | None = None
     """For a file whose types were inferred."""

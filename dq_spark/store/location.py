@@ -6,7 +6,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +16,7 @@ from pyspark.sql import DataFrame, SparkSession
 from dq_spark.config.settings import Results
 from dq_spark.engines.delta import delta_path
 from dq_spark.engines.failures import explained
+from dq_spark.engines.paths import on_this_machine
 from dq_spark.engines.session import in_thread, is_local
 from dq_spark.errors import DqError, JobError, StoreError
 from dq_spark.sql.dialects.spark import Spark
@@ -42,8 +43,8 @@ class Location:
         self.is_new = False
         self.folder: Path | None = None
         """The path, if it is on this machine's own disk."""
-        if self.path and is_local(spark) and not re.match(r"(?!file:)[A-Za-z][A-Za-z0-9+.-]+:/", self.path):
-            self.folder = Path(re.sub("^file:/+", "/", self.path)).expanduser().absolute()
+        if self.path and is_local(spark) and (local := on_this_machine(self.path)):
+            self.folder = Path(local).expanduser().absolute()
             self.path = str(self.folder)
 
     def __str__(self) -> str:
@@ -53,6 +54,12 @@ class Location:
         if self.schema:
             return sql("{}.{}", table_name(self.schema, _dialect), _dialect.quote(table))
         return delta_path(f"{self.path}/{table}")
+
+    def reading(self) -> AbstractContextManager[None]:
+        return explained(StoreError, f"the results in {self} cannot be read: ")
+
+    def writing(self) -> AbstractContextManager[None]:
+        return explained(StoreError, f"the results in {self} cannot be written: ")
 
     def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """The tables are small, and waiting for them one after the other is most of what they cost."""
@@ -65,7 +72,7 @@ class Location:
         if self.folder is None:
             yield
             return
-        with explained(StoreError, f"the results in {self} cannot be written: "):
+        with self.writing():
             self.folder.mkdir(parents=True, exist_ok=True)
             lock = FileLock(self.folder / ".lock").acquire()
         with lock:
@@ -83,7 +90,7 @@ class Location:
 
     def prepare(self) -> None:
         """Make sure that results can be stored, before time is spent on them."""
-        with self.locked(), explained(StoreError, f"the results in {self} cannot be written: "):
+        with self.locked(), self.writing():
             missing = [
                 table for table, ours in zip(COLUMNS, self.each(self._is_ours, COLUMNS), strict=True) if not ours
             ]
@@ -110,7 +117,7 @@ class Location:
         if self.folder and not any((self.folder / table).glob("*")):
             return False
         try:
-            with explained(StoreError, f"the results in {self} cannot be read: "):
+            with self.reading():
                 found = {
                     row[0]: row[1]
                     for row in self.spark.sql(sql("SHOW TBLPROPERTIES {}", self.name(table)).text).collect()
@@ -146,7 +153,7 @@ class Location:
             "CREATE TABLE IF NOT EXISTS {} ({}) USING DELTA TBLPROPERTIES ({})", self.name(table), columns, settings
         )
         try:
-            with explained(StoreError, f"the results in {self} cannot be written: "):
+            with self.writing():
                 self.spark.sql(create.text)
         except StoreError:
             if not self._is_ours(table):  # two creations conflict, even with IF NOT EXISTS

@@ -6,6 +6,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from datetime import date, datetime
 from decimal import Decimal
@@ -48,7 +49,7 @@ def frame_of(location: Location, query: Sql) -> DataFrame:
 
 
 def rows_of(location: Location, query: Sql) -> list[dict[str, Any]]:
-    with explained(StoreError, f"the results in {location} cannot be read: "):
+    with location.reading():
         return [json.loads(row[0]) for row in frame_of(location, query).selectExpr(_AS_JSON).collect()]
 
 
@@ -148,23 +149,28 @@ def read_history(location: Location, job: str, bins: Sequence[Bin], rechecked: b
     )
     standing = tuple(stored_runs(location, again)) if rechecked else ()
     measured = () if lookback is None else _measured(location, all_of(of_job, until), bins[0], lookback)
-    with explained(StoreError, f"the results in {location} cannot be read: "):
+    files = 0
+    with suppress(StoreError), location.reading():  # a catalog may hide its files, and then compacts them itself
         files = len(location.spark.table(location.name("runs").text).inputFiles())
     return History(last[0].get("source"), standing, measured, files)
 
 
 def _measured(location: Location, where: Sql, first: Bin, lookback: int) -> tuple[Measured, ...]:
-    """The latest value of each metric of the complete slices in reach, and of the newest before them."""
+    """The latest value of each metric of the slices in reach, and the schema of the newest before them.
+
+    Of a partial run, only the schema counts.
+    """
     since = first.earlier(min(lookback, first.start.year - 2 if first.size == "year" else lookback)).start
     query = sql(
-        "WITH complete AS (SELECT run_id, slice_start, finished_at FROM runs WHERE {0} AND NOT partial AND NOT subset "
+        "WITH whole AS (SELECT run_id, slice_start, finished_at, partial FROM runs WHERE {0} AND NOT subset "
         "AND row_count IS NOT NULL) "
-        "SELECT slice_start, slice_end, COLLECT_LIST(metric) AS metrics FROM ("
-        "SELECT m.slice_start, m.slice_end, "
+        "SELECT slice_start, slice_end, BOOL_AND(partial) AS partial, COLLECT_LIST(metric) AS metrics FROM ("
+        "SELECT m.slice_start, m.slice_end, BOOL_AND(r.partial) AS partial, "
         "MAX_BY(STRUCT(m.column, m.metric, m.value, m.detail), r.finished_at) AS metric "
         "FROM (SELECT * FROM metrics WHERE {0} AND (slice_start >= {1} OR metric = 'schema' AND slice_start = "
-        "(SELECT MAX(slice_start) FROM complete WHERE slice_start < {1})) "
-        "AND metric NOT IN ('histogram', 'q1', 'median', 'q3')) m JOIN complete r ON m.run_id = r.run_id "
+        "(SELECT MAX(slice_start) FROM whole WHERE slice_start < {1})) "
+        "AND metric NOT IN ('histogram', 'q1', 'median', 'q3')) m JOIN whole r ON m.run_id = r.run_id "
+        "WHERE NOT r.partial OR m.metric = 'schema' "
         "GROUP BY m.slice_start, m.slice_end, m.column, m.metric) GROUP BY slice_start, slice_end",
         where,
         _dialect.instant(since),
@@ -173,7 +179,7 @@ def _measured(location: Location, where: Sql, first: Bin, lookback: int) -> tupl
         Measured(
             _moment(row["slice_start"]),
             _moment(row["slice_end"]),
-            False,
+            row["partial"],
             tuple(_record(Metric, m) for m in row["metrics"]),
         )
         for row in rows_of(location, query)

@@ -13,7 +13,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from dq_spark.engines.failures import explained
-from dq_spark.errors import DqError, StoreError
+from dq_spark.errors import DqError
 from dq_spark.records import RUN_KEY, Run, as_row
 from dq_spark.store.location import Location
 from dq_spark.store.tables import COLUMNS, KEY, column_names
@@ -35,14 +35,14 @@ def append_runs(
         if table == "samples":
             return _append_samples(location, runs, samples(), connections)
         if (rows := _nested(spark, runs, table)) is not None:
-            with explained(StoreError, f"the results in {location} could not be written: "):
+            with location.writing():
                 location.append(table, rows)
         return None
 
     with location.locked():
         problems = [problem for problem in location.each(write, ("samples", "results", "metrics")) if problem]
         stored = [replace(run, message="; ".join(filter(None, [run.message, *problems])) or None) for run in runs]
-        with explained(StoreError, f"the results in {location} could not be written: "):
+        with location.writing():
             location.append("runs", _frame(spark, map(as_row, stored), f"{KEY}, {COLUMNS['runs']}"))
     return stored
 

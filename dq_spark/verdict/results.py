@@ -57,6 +57,8 @@ def _of_rows(tally: Tally) -> str | None:
     message = f"{tally.failed_rows:,} of {tally.rows_checked:,} rows failed"
     if tally.failed_groups:
         message += f", in {tally.failed_groups:,} group{'s' * (tally.failed_groups > 1)}"
+    if tally.strays:
+        message += f"; {tally.strays:,} of them in no slice"
     if tally.unreadable:
         message += f"; {tally.unreadable:,} of them hold text that is no plain number (1234.5) or ISO date (2024-01-31)"
     return message

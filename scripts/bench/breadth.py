@@ -1,5 +1,6 @@
 """Inputs of other shapes and sizes, with no peer beside them."""
 
+import statistics
 import tempfile
 from datetime import date
 from functools import partial
@@ -97,12 +98,18 @@ def shapes(spark, path):
 
 
 def history(spark, path, runs=1000):
-    """A stored run's time as runs pile up, one commit each."""
+    """A stored run's time in a new location, and in one that holds 1,000 runs stored one by one. That one is kept."""
     small = {"name": "t", "source": {"query": "select id from range(9)"}, "rules": [{"less_than": "id", "value": 8}]}
-    with tempfile.TemporaryDirectory() as results:
-        work = partial(dq_spark.run, small, spark, results=results)
-        for done in range(0, runs, 50):
-            row(f"runs {done + 1} to {done + 50}", f"{median(work, 50):.2f} s")
+    old = Path("data/history").absolute()
+    store = partial(dq_spark.run, small, spark)
+    store(results=old)
+    for _ in range(spark.read.format("delta").load(f"{old}/runs").count(), runs):
+        store(results=old)
+    with tempfile.TemporaryDirectory() as new:
+        # Ten rounds hold one of Delta's checkpoints.
+        times = [[seconds(partial(store, results=at))[0] for at in (new, old)] for _ in range(14)][4:]
+    for title, taken in zip(("in a new location", f"after {runs:,} runs"), zip(*times, strict=True), strict=True):
+        row(f"a small stored run {title}", f"{statistics.median(taken):.2f} s", f"at most {max(taken):.2f} s")
 
 
 def scale(spark, path):

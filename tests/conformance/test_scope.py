@@ -2,7 +2,7 @@
 
 import operator
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta, timezone
+from datetime import date, timedelta, timezone
 from decimal import Decimal
 
 import pytest
@@ -159,3 +159,15 @@ def test_a_bins_edges_and_names_mean_the_scope_in_users_sql(spark, engine, tmp_p
     job = {"name": "t", "source": source, "rules": rules, **in_new_york("at")}
     (run,) = dq_spark.run(job, spark, run_date="2024-03-10", store=False).runs
     assert [result.failed_rows for result in run.results] == [0, 0, 1, run.row_count - 1, run.row_count], run.results
+
+
+@pytest.mark.parametrize("mode", [None, "pullup"])
+def test_a_rule_on_the_slice_column_sees_the_rows_in_no_slice(spark, engine, tmp_path, mode):
+    days = [date(2024, 1, 1), date(2024, 1, 2), date(2024, 1, 2), None]
+    things.pq.write_table(things.pa.table({"id": [1, 2, 3, None], "d": days}), tmp_path / "t.parquet")
+    job = {"name": "t", "source": engine.load(tmp_path / "t.parquet"), "mode": mode, "time_slice": {"column": "d"}}
+    runs = dq_spark.run(job | {"rules": [{"not_null": ["d", "id"]}]}, spark, None, "2024-01-02", 1, store=False).runs
+    counts = [[(result.rows_checked, result.failed_rows) for result in run.results] for run in runs]
+    assert counts == [[(2, 1), (1, 0)], [(3, 1), (2, 0)]]
+    assert [(run.row_count, run.status) for run in runs] == [(1, "failed"), (2, "failed")]
+    assert '1 row of the source is in no slice: "d" is missing' in runs[0].message

@@ -1,6 +1,7 @@
 """Files as people save them give the clean file's rows, or a message that names the cause."""
 
 import gzip
+from contextlib import ExitStack
 from datetime import date, datetime, timezone
 from decimal import Decimal
 
@@ -21,16 +22,16 @@ ROWS = [(1, "Köln", Decimal("1.50")), (2, "São Paulo, SP", Decimal("20.25"))]
 
 @pytest.fixture
 def read(spark, tmp_path):
-    engine = SparkEngine(spark)
-
     def open_file(content, name="t.csv", path=None, **source):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        table = engine.open(Source(path=str(tmp_path / (path or name)), **source), "t")
+        table = engines.enter_context(SparkEngine(spark)).open(
+            Source(path=str(tmp_path / (path or name)), **source), "t"
+        )
         return spark.sql(sql("SELECT * FROM {}", table.relation).text), table
 
-    yield open_file
-    engine.close()
+    with ExitStack() as engines:
+        yield open_file
 
 
 @pytest.mark.parametrize(
@@ -54,7 +55,7 @@ def read(spark, tmp_path):
 )
 def test_the_same_rows(spark, read, content, source):
     frame, table = read(content, **source)
-    assert (frame.columns, frame.collect(), table.malformed) == (["id", "city", "price"], ROWS, None)
+    assert (frame.columns, frame.collect(), table.origin.malformed) == (["id", "city", "price"], ROWS, None)
 
 
 def test_a_type_is_chosen_only_if_it_loses_nothing(spark, read):
@@ -80,6 +81,8 @@ def test_a_type_is_chosen_only_if_it_loses_nothing(spark, read):
         (CLEAN + "x,Bonn,1\n", {"schema": "id INT, city STRING, price DOUBLE"}, 1, "schema"),
         pytest.param('{"id": 1}\n{"id": \n{"id": 2}\n', {"name": "t.jsonl"}, 1, "JSON", marks=pytest.mark.smoke),
         ('{"id": 1, "n": "x"}\n{"id": 2, "n": 1}\n', {"name": "t.json", "schema": "id INT, n INT"}, 1, "schema"),
+        ('{\n "id": 1\n}\n{\n "id": 2\n}\n', {"name": "t.json"}, 1, "one a line"),
+        ('{"id": [{}, {}]}\n{"id": []},{"id": []}\n{"id": [{},{\n', {"name": "t.json"}, 2, "one a line"),
     ],
 )
 def test_malformed_records_fail_the_run(spark, tmp_path, content, source, count, cause):
@@ -92,9 +95,10 @@ def test_malformed_records_fail_the_run(spark, tmp_path, content, source, count,
     assert cause in malformed.message
 
 
-def test_a_json_document_holds_its_records_in_a_list(read):
-    frame, table = read('\ufeff[\n {"id": 1},\n {"id": 2}\n]', "t.json")
-    assert (frame.collect(), table.malformed) == ([(1,), (2,)], None)
+@pytest.mark.parametrize("content", ['\ufeff[\n {"id": 1},\n {"id": 2}\n]', '[{"id": 1}]\n[{"id": 2}]\n'])
+def test_json_may_hold_its_records_in_lists(read, content):
+    frame, table = read(content, "t.json")
+    assert (frame.collect(), table.origin.malformed) == ([(1,), (2,)], None)
 
 
 def test_files_of_a_folder_are_never_matched_by_position(read):
@@ -103,6 +107,24 @@ def test_files_of_a_folder_are_never_matched_by_position(read):
     assert sorted(frame.collect()) == [(1, 2, date(2024, 1, 1)), (3, 4, date(2024, 1, 2))]
     with pytest.raises(SourceError, match="another header"):
         read("b,a\n5,6\n", "day=2024-01-03/1.csv", ".")
+
+
+@pytest.mark.parametrize("subfolder", ["late", "day=1"])
+def test_no_file_of_a_folder_is_passed_over(read, subfolder):
+    read("a,b\n1,2\n", "1.csv")
+    with pytest.raises(SourceError, match="recursiveFileLookup"):
+        read("a,b\n3,4\n", f"{subfolder}/2.csv", ".")
+    frame, _ = read("a,b\n3,4\n", f"{subfolder}/2.csv", ".", options={"recursiveFileLookup": "true"})
+    assert sorted(frame.collect()) == [(1, 2), (3, 4)]
+
+
+def test_a_malformed_record_in_a_further_table_is_an_error_of_its_rules(spark, tmp_path):
+    (tmp_path / "banned.csv").write_text("id,why\n1,fraud, twice\n2,late\n")
+    rules = [{"sql": "select id from t join banned using (id)"}, {"not_null": "id"}]
+    job = {"name": "t", "tables": {"banned": {"path": tmp_path / "banned.csv"}}, "rules": rules}
+    joined, alone = dq_spark.run(job, df=spark.range(2), store=False).runs[0].results
+    assert (joined.status, alone.status) == ("error", "passed")
+    assert "2 fields" in joined.message
 
 
 @pytest.mark.parametrize(
@@ -152,9 +174,9 @@ def test_values_that_fit_no_slice_are_reported(spark):
     some = run("'2024-01-02', '2024/01/02', '', null")
     assert (some.row_count, some.partial) == (1, True)
     assert (
-        '1 rows are in no slice and were not checked: "d" does not fit the format YYYY-MM-DD, as in "2024/01/02"'
-        in some.message
+        '1 row of the source is in no slice: "d" does not fit the format YYYY-MM-DD, as in "2024/01/02"' in some.message
     )
+    assert '2 rows of the source are in no slice: "d" is missing' in some.message
     none = run("'02/01/2024'")
     assert none.status == "error"
     assert "format" in none.message

@@ -161,3 +161,10 @@ def test_freshness_by_commit_ignores_commits_that_change_no_data(spark, tmp_path
     (run,) = dq_spark.run(job, spark=spark, results=tmp_path / "none", store=False).runs
     assert run.results[0].status == "failed"
     assert run.results[0].observed == pytest.approx(3 * 86400, abs=300)
+
+
+def test_a_job_that_always_runs_today_sees_its_schema_change(spark, tmp_path):
+    job = {"time_slice": {"column": "at"}, "monitors": ["schema"]}
+    runs_of(spark, orders(2), job, as_of=f"{day(0)}T06:00:00Z", results=tmp_path)
+    (run,) = after(spark, tmp_path, f"select at, id from ({orders(2)})", job, as_of=f"{day(1)}T06:00:00Z").runs
+    assert (run.partial, run.status, by_rule(run)["schema"].columns) == (True, "failed", ("amount", "shop"))

@@ -1,0 +1,11 @@
+"""Telling local paths from those of a storage system."""
+
+from __future__ import annotations
+
+import re
+
+
+def on_this_machine(location: str) -> str | None:
+    """The plain path of a path or a file: URL. None for any other URL."""
+    path = re.sub("^file:/+", "/", location)
+    return None if re.match(r"[A-Za-z][A-Za-z0-9+.-]+:/", path) else path
