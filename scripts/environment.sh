@@ -43,5 +43,5 @@ environment() {
     .venv/bin/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
   fi
   [ -x "$folder/bin/python" ] || { echo "Creating $folder"; .venv/bin/uv venv --quiet --python .venv/bin/python "$folder"; }
-  UV_NATIVE_TLS=1 .venv/bin/uv pip install --quiet --python "$folder/bin/python" "$@"
+  UV_NATIVE_TLS=1 .venv/bin/uv pip install --quiet --compile-bytecode --python "$folder/bin/python" "$@"
 }

@@ -55,13 +55,16 @@ def show(
     moment = read_moment(run_date, zone, datetime.now(timezone.utc), "--run-date") if run_date else None
     location = location_of(job, results)
     from dq_spark.report.terminal import print_triage
+    from dq_spark.runner.masks import masked_since
     from dq_spark.store.reading import one_run, stored_runs, stored_samples
 
     name = job.name if job else target
     day = moment.astimezone(zone).date() if moment and not job else None
     if not (runs := stored_runs(location, one_run(name, day or moment))):
         raise JobError(f'{location} holds no run of "{name}"' + (f" for {run_date}" if run_date else ""))
-    print_triage(runs[0], stored_samples(location, runs, rows), shared.console())
+    samples = stored_samples(location, runs, rows)
+    runs, samples = masked_since(job, runs, samples) if job else (runs, samples)
+    print_triage(runs[0], samples, shared.console())
 
 
 def report(
@@ -84,19 +87,23 @@ def report_of(jobs: Sequence[Job], results: str | None, count: int = REPORT_RUNS
     places = {results or str(job.settings.results): job for job in jobs}
     locations = {place: location_of(job, results) for place, job in places.items()}
     from dq_spark.report.html import render_report
+    from dq_spark.runner.masks import masked_since
     from dq_spark.store.reading import newest_runs, stored_runs, stored_samples
 
     runs, samples = [], []
     for place, location in locations.items():
-        names = [job.name for job in jobs if (results or str(job.settings.results)) == place]
-        found = stored_runs(location, newest_runs(names, count), metrics=True)
-        for name in set(names) - {run.job for run in found}:
-            print(f'{location} holds no run of "{name}"', file=sys.stderr)
+        here = [job for job in jobs if (results or str(job.settings.results)) == place]
+        found = stored_runs(location, newest_runs([job.name for job in here], count), metrics=True)
         # The runs that failed are those whose rows people open.
         telling = sorted(found, key=lambda run: (run.status in ("failed", "error"), run.slice_start))
         newest = {run.job: run for run in found}.values()
-        samples += stored_samples(location, [*newest, *telling[-REPORT_SAMPLED_RUNS:]], per_rule=100)
-        runs += found
+        kept = stored_samples(location, [*newest, *telling[-REPORT_SAMPLED_RUNS:]], per_rule=100)
+        for job in here:
+            own_runs, own_samples = masked_since(job, [run for run in found if run.job == job.name], kept)
+            if not own_runs:
+                print(f'{location} holds no run of "{job.name}"', file=sys.stderr)
+            runs += own_runs
+            samples += own_samples
     return render_report(runs, samples)
 
 

@@ -13,12 +13,14 @@ from dq_spark.errors import SourceError
 from dq_spark.sql.variables import VARIABLE, fill, variables_in
 
 HIDDEN = "***"
-_SECRET_NAME = (
-    r"[\w.-]*(?:password|passwd|pwd|secret|token|credential|private_?key|account\.key|access\.?key|api_?key)[\w.-]*"
-)
+_SECRET_NAME = r"[\w.-]*(?:password|passwd|pwd|secret|token|credential|private_?key|pvtkey|account\.key|access\.?key|api_?key)[\w.-]*"
+_PARAMETER = f"(?:{_SECRET_NAME}|sig|signature)"
 _IN_URL = (
-    re.compile(rf"(?i)\b(?:{_SECRET_NAME}|sig|signature)=(\{{[^}}]*\}}|[^&;\s]+)"),
-    re.compile(r"//[^/@\s:]*:([^/\s]+)@"),
+    # A value ends at the kind of separator that came before it, and may hold the other kind.
+    re.compile(rf"(?i);{_PARAMETER}=(\{{[^}}]*\}}|[^;\s]+)"),
+    re.compile(rf"(?i)[?&]{_PARAMETER}=([^&\s]+)"),
+    re.compile(rf"(?i)\b{_PARAMETER}=(\{{[^}}]*\}}|[^&;\s]+)"),
+    re.compile(r"//[^/@\s:]*:(?![0-9]+[/;?])(\S+)@"),
     re.compile(r"(?i)jdbc:oracle:\w+:[^/@\s]+/([^@\s]+)@"),
 )
 

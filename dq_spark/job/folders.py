@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from dq_spark.config.connections import FILE_NAME
@@ -14,7 +14,7 @@ from dq_spark.job.model import Job
 def load_jobs(paths: Sequence[Path], load: Callable[[Path], Job]) -> tuple[list[Job], list[JobError]]:
     """The valid jobs, and an error for each that is not. One job's trouble does not stop the others."""
     found: dict[Path, Job | JobError] = {}
-    included: set[Path] = set()
+    includes: dict[Path, Sequence[Path]] = {}
     for path in paths:
         files = _candidates(path) if path.is_dir() else [path]
         if not files:
@@ -22,11 +22,11 @@ def load_jobs(paths: Sequence[Path], load: Callable[[Path], Job]) -> tuple[list[
         for file in files:
             try:
                 found[file.resolve()] = job = load(file)
-                included.update(job.includes)
+                includes[file.resolve()] = job.includes
             except JobError as error:
                 found[file.resolve()] = error
-                included.update(_named_by(file))
-    included -= {path.resolve() for path in paths}
+                includes[file.resolve()] = _named_by(file)
+    included = _included(includes) - {path.resolve() for path in paths}
     jobs: dict[str, Job] = {}
     errors = []
     for outcome in (outcome for path, outcome in found.items() if path not in included):
@@ -37,6 +37,16 @@ def load_jobs(paths: Sequence[Path], load: Callable[[Path], Job]) -> tuple[list[
                 f'{outcome.file}: the name "{outcome.name}" is also that of {other.file}. They would share a history'
             )
     return list(jobs.values()), errors
+
+
+def _included(includes: Mapping[Path, Sequence[Path]]) -> set[Path]:
+    """What jobs bring in. Files that only bring in each other are still jobs, whose errors are to be seen."""
+    named = {path for paths in includes.values() for path in paths}
+    found: set[Path] = set()
+    last = includes.keys() - named
+    while last := {path for file in last for path in includes.get(file, ())} - found:
+        found |= last
+    return found
 
 
 def _candidates(folder: Path) -> list[Path]:

@@ -15,7 +15,7 @@ from dq_spark.config.validation import validated
 from dq_spark.errors import JobError
 from dq_spark.job.consistency import check_job
 from dq_spark.job.model import Job
-from dq_spark.job.rule_files import read_rule_file
+from dq_spark.job.rule_files import is_job_file, read_rule_file
 from dq_spark.job.rule_list import named_rules, read_monitors, read_rule
 from dq_spark.rules.rule import Rule
 from dq_spark.sql.variables import DATE_VARIABLES
@@ -88,5 +88,7 @@ def _rules(block: Block, files: list[Path], variables: Mapping[str, str], place:
     for path in files:
         if not path.is_file():
             raise block.places["rules_from"].error(f"rules_from names {path}, and there is no such file")
+        if is_job_file(path) and "mask" in read_document(path):
+            raise block.places["rules_from"].error(f"the mask of {path.name} would not apply here. Use extends")
         for entry, at in read_rule_file(path):
             yield read_rule(with_variables(entry, variables, at), at), at

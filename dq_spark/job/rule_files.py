@@ -46,6 +46,8 @@ def _document_entries(document: Any, place: Place) -> list[tuple[Any, Place]]:
         for key in ("rules_from", "extends"):
             if document.get(key):
                 raise place_of(document, key, place).error(f"a rule file cannot bring in further rules with {key}")
+        for key in document.keys() - {"rules"} if not _is_job(document) else ():
+            raise place_of(document, key, place).error(f'a rule file holds only "rules". "{key}" would have no effect')
         document = document["rules"]
     if not isinstance(document, list) or not document:
         raise place.error("a rule file holds a list of rules, on its own or under the key rules")
@@ -54,9 +56,9 @@ def _document_entries(document: Any, place: Place) -> list[tuple[Any, Place]]:
 
 def is_job_file(path: Path) -> bool:
     """As opposed to a rule file."""
-    if path.suffix.lower() not in DOCUMENT_ENDINGS:
-        return False
-    document = read_document(path)
-    return (
-        isinstance(document, dict) and not is_suite(document) and bool(document.keys() & {"name", "source", "extends"})
-    )
+    return path.suffix.lower() in DOCUMENT_ENDINGS and _is_job(read_document(path))
+
+
+def _is_job(document: Any) -> bool:
+    keys = document.keys() if isinstance(document, dict) and not is_suite(document) else ()
+    return not {"name", "source", "extends"}.isdisjoint(keys)

@@ -41,8 +41,10 @@ def headings_in(cells: list[str]) -> int:
 
 
 def sheet_entries(sheet: Sheet) -> Iterator[tuple[Any, Place]]:
-    """A row that cannot be read gives its error in place of an entry. A sheet with no header gives nothing."""
+    """A row that cannot be read gives its error in place of an entry. A sheet of notes gives nothing."""
     if (start := _header_position(sheet)) is None:
+        for number in (number for number, cells in sheet.rows if any(map(_QUERY.match, cells))):
+            raise sheet.place(number).error('this query would be passed over: no header above it has the column "SQL"')
         return
     number, header = sheet.rows[start]
     columns = _columns(header, sheet.place(number))

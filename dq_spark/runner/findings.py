@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -58,7 +58,7 @@ def carry_out(plan: Plan, measurer: Measurer) -> tuple[list[Finding], Tallies]:
     sizes = {key: key.checked(key.check.where) for key in keys}
     held_back = {measure for key in keys for measure in key.measures}
     measure([*(each for each in plan.measures() if each not in held_back), *sizes.values()])
-    if error := measured.error_of([plan.count, *([plan.strays.measure] if plan.strays else [])]):
+    if error := measured.error_of([plan.count, *filter(None, (plan.strays and plan.strays.measure, plan.unfiltered))]):
         raise SourceError(
             without_values(error) if reader.masks.names and not isinstance(error, SourceError) else str(error)
         )
@@ -67,7 +67,6 @@ def carry_out(plan: Plan, measurer: Measurer) -> tuple[list[Finding], Tallies]:
     if not any(counts):
         _refuse_unfit_column(plan)
     limit, origin = reader.job.settings.limit, plan.scope.table.origin
-    stray_notes = list(plan.strays.notes(measured.answers[plan.strays.measure])) if plan.strays else []
     findings = [
         Finding(
             bin,
@@ -75,9 +74,9 @@ def carry_out(plan: Plan, measurer: Measurer) -> tuple[list[Finding], Tallies]:
             rows_checked=min(count, limit.rows) if limit else count,
             version=origin.version,
             scope_sql=reader.shown(reader.rows([bin], "limit").query),
-            notes=[*origin.notes, *stray_notes],
+            notes=[*origin.notes, *_left_out(plan, measured, index)],
         )
-        for bin, count in zip(plan.bins, counts, strict=True)
+        for index, (bin, count) in enumerate(zip(plan.bins, counts, strict=True))
     ]
     tallies: Tallies = {
         question: [question.tally(index, measured.answers) for index in range(len(question.bins))]
@@ -146,6 +145,13 @@ def _result(
     sampled = rule.level == "limit" and finding.rows_checked < finding.row_count
     hidden = masked and not (isinstance(check, GroupCheck) and check.on_no_rows and not check.reveals)
     return replace(judged(rule, check, tally, hidden, sampled), failing_sql=reader.shown(failing))
+
+
+def _left_out(plan: Plan, measured: Measured, index: int) -> Iterator[str]:
+    if plan.strays:
+        yield from plan.strays.notes(measured.answers[plan.strays.measure])
+    if plan.unfiltered and any(counted := values_of(measured.answers[plan.unfiltered], index)):
+        yield f"the filter left out {int(counted[0]):,} rows whose text is no plain number (1234.5) or ISO date"
 
 
 def _refuse_unfit_column(plan: Plan) -> None:

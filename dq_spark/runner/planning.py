@@ -21,9 +21,10 @@ from dq_spark.rules.rule import Rule
 from dq_spark.runner.reader import Reader
 from dq_spark.scope.bins import Bin
 from dq_spark.scope.context import NeedsSlice
+from dq_spark.scope.filters import unreadable_sql
 from dq_spark.scope.slicing import Slicer
 from dq_spark.sql.columns import Columns
-from dq_spark.sql.fragment import TRUE, Sql
+from dq_spark.sql.fragment import FALSE, TRUE, Sql, all_of
 
 
 class Plan:
@@ -46,7 +47,9 @@ class Plan:
         found += [measure for profile in self.profiles for measure in profile.statistics]
         found += self.histograms.values()
         return found + [
-            measure for measure in (self.strays and self.strays.measure, self.newest) if isinstance(measure, Measure)
+            measure
+            for measure in (self.strays and self.strays.measure, self.unfiltered, self.newest)
+            if isinstance(measure, Measure)
         ]
 
     def _questions(self, rule: Rule, index: int) -> Iterator[Question]:
@@ -115,6 +118,15 @@ class Plan:
             if slicer and q.rule in reader.job.rules_on_slice_column and isinstance(q.check, RowCheck)
             if not q.check.joins
         }
+
+    @cached_property
+    def unfiltered(self) -> Measure | None:
+        """How many rows of each slice the filter left out because it could not read them."""
+        unreadable = unreadable_sql(self.reader.job.settings.filter, self.reader.context(self.bins[:1]))
+        if unreadable == FALSE:
+            return None
+        left_out = replace(self.scope, filter=all_of(unreadable, self.dialect.not_true(self.scope.filter)))
+        return Measure(Scan(left_out.rows(self.bins, "slice")), (self.dialect.count_if(TRUE),))
 
     @cached_property
     def freshness(self) -> Freshness | None:

@@ -13,7 +13,7 @@ from dq_spark.sql.dialect import Dialect
 from dq_spark.sql.fragment import Sql, sql
 from dq_spark.sql.translation import translate
 from dq_spark.sql.user_query import Name, Reference, UserQuery
-from dq_spark.sql.user_text import prepare
+from dq_spark.sql.user_text import prepare, refuse_quoted_columns
 from dq_spark.sql.variables import DATE_VARIABLES, fill, in_utc, in_utc_where_compared
 
 
@@ -50,6 +50,7 @@ class Context:
     def query(self, text: str) -> UserQuery:
         instants = [column.name for column in self.columns if column.kind is Kind.INSTANT] if "${rd" in text else []
         prepared = prepare(in_utc_where_compared(text, instants), self.written_in, self.variables)
+        refuse_quoted_columns(prepared, self.written_in, self.columns)
         if self.written_in.parser != self.dialect.parser:
             names = (self._table_name(found.name) for found in UserQuery(prepared, self.written_in).references)
             others = [column for name in names if name for column in self.open_table(name).columns]

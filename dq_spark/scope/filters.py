@@ -9,7 +9,7 @@ from dq_spark.config.rows import Filter
 from dq_spark.errors import RuleError
 from dq_spark.scope.context import Context as SqlContext
 from dq_spark.sql.columns import Kind
-from dq_spark.sql.comparing import among, compare, parse_number
+from dq_spark.sql.comparing import among, compare, parse_number, unreadable
 from dq_spark.sql.fragment import TRUE, Sql, all_of, any_of, negate, sql
 
 
@@ -23,6 +23,13 @@ def filter_sql(filter: Filter | None, context: SqlContext, structured_only: bool
     if filter.sql is not None:
         return TRUE if structured_only else context.condition(filter.sql)
     return _condition(filter, context)
+
+
+def unreadable_sql(filter: Filter | None, context: SqlContext) -> Sql:
+    """Where the filter compares text with a number or a date, and the text is none."""
+    conditions = (c for c in (filter.conditions() if filter else ()) if c.operator in ("<", "<=", ">", ">=", "between"))
+    pairs = ((context.column(c.column or ""), context.constant((c.value or [""])[0] or "")) for c in conditions)
+    return any_of(*(unreadable(context.dialect, column, bound) for column, bound in pairs))
 
 
 def _condition(filter: Filter, context: SqlContext) -> Sql:

@@ -16,6 +16,7 @@ from dq_spark.sql.fragment import FALSE, Sql, all_of, any_of, flag, sql, when
 from dq_spark.sql.time_format import ISO, read_time
 
 NUMBER = r" *[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?0*[12]?[0-9]{1,2})? *"
+_LOCAL_SPELLING = r"[+-]?[0-9.]+(,[0-9.]+)+|[0-9]{1,2}[/.-][0-9]{1,2}[/.-][0-9]{4}\b.*"
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _WIDE = Context(prec=1000)
 _SIGNS = {operator: Sql(operator.replace("!=", "<>")) for operator in ("=", "!=", "<", "<=", ">", ">=")}
@@ -126,6 +127,11 @@ def compare(dialect: Dialect, value: Value, operator: str, constant: str) -> Sql
     if moment and value.kind is Kind.TEXT and ordering:
         seconds = read_time(dialect, dialect.exact(value), ISO).utc(exact=True)
         return sql("{} {} {}", seconds, sign, dialect.number(since_1970(moment)))
+    if value.kind is Kind.TEXT and ordering and re.fullmatch(_LOCAL_SPELLING, constant.strip()):
+        raise RuleError(
+            f'"{value.name}" is text, and would be compared with "{constant}" letter by letter. '
+            "Write numbers as 1234.5 and dates as 2024-01-31"
+        )
     if moment and value.kind is Kind.DATE and in_utc(moment).time() != time():
         # A date is its midnight, which lies before this time on the same day.
         day = dialect.date(in_utc(moment).date())

@@ -147,6 +147,9 @@ class UserQuery:
         if any(alias.columns for alias in tree.find_all(exp.TableAlias)):
             return frozenset()
         taken = {alias.alias.casefold() for alias in tree.find_all(exp.Alias)}
+        for path in tree.find_all(exp.Column, exp.Dot):  # a struct's field comes out under its last name
+            if any(columns.get(part.name) for part in path.parts[:-1]) or isinstance(path, exp.Dot):
+                taken |= {column.name.casefold() for column in columns} if path.is_star else {path.name.casefold()}
         return frozenset({column.name.casefold() for column in columns} - taken)
 
     def compared_with_number(self, columns: Columns) -> Sql | None:

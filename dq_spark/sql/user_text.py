@@ -11,6 +11,7 @@ from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from dq_spark.errors import RuleError
+from dq_spark.sql.columns import Columns
 from dq_spark.sql.dialect import Dialect
 from dq_spark.sql.variables import VARIABLE
 
@@ -74,6 +75,18 @@ def _with_values(
     if raw != token.text or not re.fullmatch(r"\w+(\.\w+)*", value):
         raise RuleError("a variable that is part of a name in SQL may hold only letters, digits, _ and dots")
     return value
+
+
+def refuse_quoted_columns(text: str, dialect: Dialect, columns: Columns) -> None:
+    """In Spark SQL "email" IS NULL tests a text, so it would always pass."""
+    tokens = tokens_of(text, dialect)
+    tested = {token.start for token, after in pairwise(tokens) if after.token_type is TokenType.IS}
+    for token in (token for token in tokens if token.token_type is TokenType.STRING):
+        if (text[token.start] == '"' or token.start in tested) and (column := columns.get(token.text)):
+            raise RuleError(
+                f"{text[token.start : token.end + 1]} is text in {dialect.label} SQL, not a column. "
+                f"Write {dialect.quote(column.name)} for the column; text goes in single quotes"
+            )
 
 
 def refuse_writes(text: str, dialect: Dialect, query: bool) -> None:
