@@ -13,7 +13,8 @@ from dq_spark.errors import SourceError
 from dq_spark.sql.variables import VARIABLE, fill, variables_in
 
 HIDDEN = "***"
-_SECRET_NAME = r"[\w.-]*(?:password|passwd|pwd|secret|token|credential|private_?key|pvtkey|account\.key|access\.?key|api_?key)[\w.-]*"
+_SECRET_WORDS = r"password|passwd|pwd|secret|token|credential|private_?key|pvtkey|account\.key|access\.?key|api_?key"
+_SECRET_NAME = rf"[\w.-]*(?:{_SECRET_WORDS})[\w.-]*"
 _PARAMETER = f"(?:{_SECRET_NAME}|sig|signature)"
 _IN_URL = (
     # A value ends at the kind of separator that came before it, and may hold the other kind.

@@ -58,7 +58,7 @@ def carry_out(plan: Plan, measurer: Measurer) -> tuple[list[Finding], Tallies]:
     sizes = {key: key.checked(key.check.where) for key in keys}
     held_back = {measure for key in keys for measure in key.measures}
     measure([*(each for each in plan.measures() if each not in held_back), *sizes.values()])
-    if error := measured.error_of([plan.count, *filter(None, (plan.strays and plan.strays.measure, plan.unfiltered))]):
+    if error := measured.error_of(plan.of_scope):
         raise SourceError(
             without_values(error) if reader.masks.names and not isinstance(error, SourceError) else str(error)
         )

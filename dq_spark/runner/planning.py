@@ -43,14 +43,14 @@ class Plan:
     def measures(self) -> list[Measure]:
         """What is asked first. Samples and top values depend on the answers."""
         questions = (*self.questions, *self.of_strays.values())
-        found = [self.count, *(measure for question in questions for measure in question.measures)]
+        found = [*self.of_scope, *(measure for question in questions for measure in question.measures)]
         found += [measure for profile in self.profiles for measure in profile.statistics]
-        found += self.histograms.values()
-        return found + [
-            measure
-            for measure in (self.strays and self.strays.measure, self.unfiltered, self.newest)
-            if isinstance(measure, Measure)
-        ]
+        return [*found, *self.histograms.values(), *([self.newest] if isinstance(self.newest, Measure) else [])]
+
+    @cached_property
+    def of_scope(self) -> list[Measure]:
+        """How many rows it holds, and how many it could not place. Without these there is no run."""
+        return [each for each in (self.count, self.strays.measure if self.strays else None, self.unfiltered) if each]
 
     def _questions(self, rule: Rule, index: int) -> Iterator[Question]:
         try:

@@ -148,7 +148,7 @@ class UserQuery:
             return frozenset()
         taken = {alias.alias.casefold() for alias in tree.find_all(exp.Alias)}
         for path in tree.find_all(exp.Column, exp.Dot):  # a struct's field comes out under its last name
-            if any(columns.get(part.name) for part in path.parts[:-1]) or isinstance(path, exp.Dot):
+            if not isinstance(path, exp.Column) or any(columns.get(part.name) for part in path.parts[:-1]):
                 taken |= {column.name.casefold() for column in columns} if path.is_star else {path.name.casefold()}
         return frozenset({column.name.casefold() for column in columns} - taken)
 

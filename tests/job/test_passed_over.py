@@ -13,7 +13,7 @@ from tests.running import write_job
     [
         ("r.yaml", "mask: [email]\nrules: [{not_null: a}]", r'r.yaml:1: .*"mask" would have no effect'),
         ("r.yaml", "name: other\nmask: [email]\nrules: [{not_null: a}]", "Use extends"),
-        ("r.csv", "Check,Query\nlate,select id from t where late\n", 'r.csv:2: .*"SQL"'),
+        ("r.csv", "Check,Query\nlate,select id from t where late\n", 'r.csv, row 2: .*"SQL"'),
     ],
 )
 def test_parts_of_a_rule_file(tmp_path, name, text, words):
