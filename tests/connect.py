@@ -31,6 +31,7 @@ def serverless_session(folder, drivers):
         "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
         "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
         "spark.databricks.delta.snapshotPartitions": 1,
+        "spark.sql.sources.parallelPartitionDiscovery.parallelism": 2,
         "spark.ui.enabled": "false",
         "spark.log.level": "OFF",
     }

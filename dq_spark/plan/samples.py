@@ -117,13 +117,18 @@ def returned_rows(dialect: Dialect, query: Sql, keep: int | None, sliced: bool) 
 
 
 def _thinned(dialect: Dialect, rows: Rows, want: Want) -> Sql:
-    """Drop most rows by chance before they are ranked, leaving so many that falling short is out of the question."""
-    if want.keep is None or dialect.random is None or want.check.order:
+    """Drop most rows by chance before they are ranked, leaving so many that falling short is out of the question.
+
+    Chance is drawn even where no row is dropped. It keeps Spark from moving the filter on the flags below the renamed
+    columns, where its planning time would double with each of them.
+    """
+    if dialect.random is None:
         return TRUE
-    enough = 3 * want.keep + 40
+    counts = {} if want.keep is None or want.check.order else want.counts
+    enough = 3 * (want.keep or 0) + 40
     by_step: dict[int, list[Sql]] = {}
-    for slice, count in want.counts.items():
+    for slice, count in counts.items():
         if step := max(0, (count // enough).bit_length() - 1) // 2:
             by_step.setdefault(step, []).append(Sql(str(slice)))
     arms = [sql("WHEN {} THEN {}", dialect.among(rows.slice, some), 4**step) for step, some in by_step.items()]
-    return sql("{} * CASE {} ELSE 1 END < 1", dialect.random, listed(arms, " ")) if arms else TRUE
+    return sql("{} * {} < 1", dialect.random, sql("CASE {} ELSE 0 END", listed(arms, " ")) if arms else 0)

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import dq_spark
 from dq_spark.plan import duplicates
-from tests.running import by_rule, results_of, runs_of, spark_jobs
+from tests.running import by_rule, results_of, runs_of, samples_in, spark_jobs
 
 RULES = [
     {"not_null": "a"},
@@ -137,3 +138,16 @@ def test_equal_rows_are_drawn_independently(spark):
     ones = results_of(spark, data, [{"equal": "a", "value": 0, "name": "r"}], limit=400)["r"]
     assert ones.rows_checked == 400
     assert 160 < ones.failed_rows < 240  # four standard deviations
+
+
+@pytest.mark.smoke
+@pytest.mark.parametrize("replay", [0, 1])
+def test_samples_of_many_failed_rules_on_many_columns(spark, tmp_path, replay):
+    """Spark's planner can take 2 to the power of the columns, in which case this never ends."""
+    columns = [f"c{n}" for n in range(36)]
+    header, row = ",".join(["d", *columns]), "2024-01-02" + ",x" * 36
+    (tmp_path / "t.csv").write_text(f"{header}\n{row}\n{row}\n")
+    rules = [{"equal": columns, "value": "y"}, {"unique": columns}, {"formula": " || ".join(columns) + " = ''"}]
+    job = {"name": "t", "source": {"path": tmp_path / "t.csv"}, "time_slice": {"column": "d"}, "rules": rules}
+    dq_spark.run(job, spark, run_date="2024-01-02", replay=replay, results=tmp_path / "results")
+    assert [len(rows) for rows in samples_in(tmp_path / "results").values()] == [2] * 38
