@@ -74,7 +74,7 @@ def open_csv(
 
     return replace(
         opened(outputs),
-        origin=Origin(notes=tuple(notes), malformed=malformed(faults)),
+        origin=Origin(notes=tuple(notes), malformed=malformed(faults), is_cached=True),
         written=opened([*outputs, *(named(text, Sql(cell)) for cell, text in texts.values())]) if texts else None,
         cells={name: cell for name, (cell, _) in texts.items()},
     )

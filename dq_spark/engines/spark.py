@@ -11,6 +11,7 @@ from typing import Any
 from uuid import uuid4
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 from dq_spark.config.sources import Source
 from dq_spark.engines import delta
@@ -104,9 +105,11 @@ class SparkEngine:
         with explained():
             return self.spark.sql(template, **frames)  # type: ignore[arg-type]
 
-    def keep(self, query: Sql) -> Sql:
+    def keep(self, query: Sql, few: bool = False) -> Sql:
+        """A `few` rows go in one partition, so that queries on them need no shuffle."""
         with explained():
-            frame = self.cached(self.spark.sql(query.text))
+            frame = self.spark.sql(query.text)
+            frame = self.cached(frame.repartition(1)).coalesce(1) if few else self.cached(frame)
             kept = self.register(Opened(frame, sql("({})", Sql(self.shown(query)))), "the scope")
         return sql("SELECT * FROM {}", kept.relation)
 
@@ -116,7 +119,10 @@ class SparkEngine:
             with suppress(DqError), explained():
                 if not (frame.storageLevel.useMemory or frame.storageLevel.useDisk):
                     self._cached.append(frame.persist())
-        return frame
+        # The cache's statistics overlook NaN, so a filter on the bare column would skip it.
+        floats = [(name, type) for name, type in frame.dtypes if type in ("float", "double")]
+        hidden = {name: F.expr(f"NANVL({self.dialect.quote(name)}, {type}('NaN'))") for name, type in floats}
+        return frame.withColumns(hidden) if hidden else frame
 
     def changes(self, table: Table) -> list[datetime]:
         opened = self._views[table.relation.text]

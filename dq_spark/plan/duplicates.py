@@ -24,12 +24,16 @@ def can_screen(question: Question) -> bool:
     return isinstance(check, GroupCheck) and check.duplicates and question.context.dialect.key_hash([]) is not None
 
 
+def is_worth_screening(total_rows: int) -> bool:
+    return total_rows >= WORTHWHILE_ROWS
+
+
 def screens(question: Question, total_rows: int) -> list[Measure]:
     """Measures to take in turn. If the one value of each is 0, the key has no duplicates."""
     check, dialect, rows = question.check, question.context.dialect, question.rows
     assert isinstance(check, GroupCheck)
     hash = dialect.key_hash([*rows.keys, *map(dialect.exact, check.keys)])
-    if total_rows < WORTHWHILE_ROWS or hash is None:
+    if not is_worth_screening(total_rows) or hash is None:
         return []
 
     def equal_hashes(where: Sql, count: int) -> Measure:

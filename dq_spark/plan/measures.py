@@ -20,7 +20,7 @@ Answer = dict[int, list[tuple[Any, ...]]]
 """A measure's rows of values, by slice."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Measure:
     """Measures whose shapes are equal can share a query."""
 
@@ -142,7 +142,7 @@ def rows_returned(dialect: Dialect, query: Sql, sliced: bool) -> Measure:
 def batches(measures: Iterable[Measure], dialect: Dialect) -> list[list[Measure]]:
     """The measures of each shape, in as few queries as the engine's limits allow."""
     by_shape: dict[Shape, list[Measure]] = {}
-    for measure in measures:
+    for measure in dict.fromkeys(measures):
         by_shape.setdefault(measure.shape, []).append(measure)
     return [batch for alike in by_shape.values() for batch in _within_limits(alike, dialect)]
 

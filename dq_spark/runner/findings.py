@@ -8,8 +8,8 @@ from functools import cache
 
 from dq_spark.errors import DqError, SourceError
 from dq_spark.job.rule_list import MALFORMED
-from dq_spark.plan.duplicates import can_screen, screens
-from dq_spark.plan.measures import Measure
+from dq_spark.plan.duplicates import can_screen, is_worth_screening, screens
+from dq_spark.plan.measures import Answer, Measure
 from dq_spark.plan.questions import Question, values_of
 from dq_spark.records import Metric, Result
 from dq_spark.rules.checks import GroupCheck, Tally
@@ -54,14 +54,17 @@ def carry_out(plan: Plan, measurer: Measurer) -> tuple[list[Finding], Tallies]:
     def measure(measures: list[Measure]) -> None:
         measurer.measure(measures, measured, scope_error)
 
-    keys = [question for question in plan.questions if can_screen(question)]
+    if plan.may_keep:
+        measure([*plan.of_scope, *(each for question in plan.of_strays.values() for each in question.measures)])
+        _raise_scope_error(plan, measured)
+        plan.keep_if_few(_total(measured.answers[plan.count]))
+    # A large key waits for its count, which sizes its hash buckets.
+    few = plan.count in measured.answers and not is_worth_screening(_total(measured.answers[plan.count]))
+    keys = [q for q in plan.questions if can_screen(q) and (q.rule.level == "table" or not few)]
     sizes = {key: key.checked(key.check.where) for key in keys}
     held_back = {measure for key in keys for measure in key.measures}
     measure([*(each for each in plan.measures() if each not in held_back), *sizes.values()])
-    if error := measured.error_of(plan.of_scope):
-        raise SourceError(
-            without_values(error) if reader.masks.names and not isinstance(error, SourceError) else str(error)
-        )
+    _raise_scope_error(plan, measured)
     _measure_keys(sizes, measured, measure)
     counts = [int((values_of(measured.answers[plan.count], index) or (0,))[0]) for index in range(len(plan.bins))]
     if not any(counts):
@@ -90,9 +93,19 @@ def carry_out(plan: Plan, measurer: Measurer) -> tuple[list[Finding], Tallies]:
     return findings, tallies
 
 
+def _raise_scope_error(plan: Plan, measured: Measured) -> None:
+    if error := measured.error_of(plan.of_scope):
+        quotes_rows = plan.reader.masks.names and not isinstance(error, SourceError)
+        raise SourceError(without_values(error) if quotes_rows else str(error))
+
+
+def _total(counted: Answer) -> int:
+    return sum(rows[0][0] for rows in counted.values())
+
+
 def _measure_keys(sizes: dict[Question, Measure], measured: Measured, measure: Callable[[list[Measure]], None]) -> None:
     """A key is grouped by only if it is small, or its hashes show that it may have duplicates."""
-    totals = {key: sum(rows[0][0] for rows in measured.answers.get(size, {}).values()) for key, size in sizes.items()}
+    totals = {key: _total(measured.answers.get(size, {})) for key, size in sizes.items()}
     steps = {key: found for key, total in totals.items() if (found := screens(key, total))}
     clean = list(steps)
     for step in range(max(map(len, steps.values()), default=0)):
@@ -129,7 +142,7 @@ def _add_results(plan: Plan, findings: list[Finding], tallies: Tallies, measured
 def _result(
     plan: Plan, question: Question, index: int, finding: Finding, tallies: Tallies, measured: Measured
 ) -> Result:
-    reader, rule, check, of_strays = plan.reader, question.rule, question.check, plan.of_strays.get(question)
+    reader, rule, check, of_strays = plan.reader, question.rule, question.check, plan.of_strays.get(question.rule.name)
     masked = reader.masks.touch(check.reads, (text for text, _ in rule.own_sql()))
     measures = (*question.measures, *(of_strays.measures if of_strays else ()))
     if error := measured.error_of(measures):

@@ -70,7 +70,7 @@ class Measurer:
                 into.errors |= dict.fromkeys(batch, error)
             self.progress.advance()
 
-        queue = batches(measures, self.engine.dialect)
+        queue = batches((each for each in measures if each not in into.answers), self.engine.dialect)
         self.progress.add(len(queue))
         list(self.pool.map(in_thread(self.spark, run), queue))
 

@@ -104,6 +104,7 @@ class Origin:
     """How many records could not be read, and why."""
     has_statistics: bool = False
     """Whether it is large, and its files say where they hold no nulls."""
+    is_cached: bool = False
 
 
 @dataclass(frozen=True)

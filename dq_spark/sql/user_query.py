@@ -105,6 +105,8 @@ class UserQuery:
     def reads_all_columns(self) -> bool:
         if self.tree is None or any(not isinstance(s.parent, exp.Count) for s in self.tree.find_all(exp.Star)):
             return True
+        if any(join.method == "NATURAL" for join in self.tree.find_all(exp.Join)):
+            return True
         tables = _table_aliases(self.tree)  # in some databases a table's name is its whole row
         whole_rows = (c for c in self.tree.find_all(exp.Column) if not c.table and c.name.casefold() in tables)
         return self.dialect.parser != "spark" and any(whole_rows)

@@ -1,0 +1,49 @@
+"""Which of a source's columns a job needs, where its rows are copied."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from dq_spark.job.model import Job
+from dq_spark.monitors.options import Drift
+from dq_spark.rules.expectations import Expectation
+from dq_spark.sql.columns import Columns, Kind, Value
+from dq_spark.sql.dialects import dialects
+from dq_spark.sql.dialects.spark import Spark
+from dq_spark.sql.fragment import Sql, sql
+from dq_spark.sql.user_query import UserQuery
+from dq_spark.sql.user_text import prepare
+from dq_spark.sql.variables import DATE_VARIABLES
+
+
+def unread(column: Value) -> Sql:
+    """What keeps a column's place in the copy, and cannot pass for data."""
+    spark = Spark()
+    error = sql("RAISE_ERROR({})", spark.text(f'column "{column.name}" was not read, as the job does not name it'))
+    return spark.cast(error, spark.TEXT if column.kind in (Kind.TEXT, Kind.OTHER) else Sql(column.type))
+
+
+def needed_columns(job: Job, columns: Columns) -> list[Value]:
+    """The columns whose names the job mentions anywhere."""
+    settings, dialect = job.settings, dialects()[job.settings.dialect]()
+    values = settings.vars | dict.fromkeys(DATE_VARIABLES, "1")
+    queries = (UserQuery(prepare(text, dialect, values), dialect) for rule in job.rules for text, _ in rule.own_sql())
+    drifts = any(isinstance(monitor, Drift) and not monitor.columns for monitor in job.monitors)
+    if settings.profile or settings.limit or drifts or any(query.reads_all_columns for query in queries):
+        return list(columns)
+    if any(isinstance(rule, Expectation) and not rule.may_compile for rule in job.rules):
+        return list(columns)  # a custom expectation can read any
+    mentions = " ".join(_texts([job.written, settings.vars])).casefold()
+    words = set(re.findall(r"\w+", mentions))
+    return [c for c in columns if c.name.casefold() in words or not re.fullmatch(r"\w+", c.name.casefold())] or [
+        columns[0]
+    ]
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _texts(inner)
+    else:
+        yield str(value)
