@@ -1,6 +1,7 @@
 """CSV files, read so that no row or value is dropped or nulled unseen.
 
-Spark reads every cell as text. One survey of all rows then finds the types and counts what is malformed.
+Spark reads every cell as text. A survey of the first rows, and then of all that differ from them, finds the types and
+counts what is malformed.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
 from dq_spark.engines.csv_layout import column_names, find_layout
-from dq_spark.engines.csv_types import Survey, declared, survey
+from dq_spark.engines.csv_types import Seen, Survey, declared, is_usual, survey
 from dq_spark.engines.opened import Opened
 from dq_spark.engines.text_files import (
     CORRUPT,
@@ -31,7 +32,7 @@ from dq_spark.sql.fragment import FALSE, TRUE, Sql, all_of, any_of, listed, name
 
 _RFC_4180 = {"header": "true", "quote": '"', "escape": '"'}
 _APPLIED_HERE = ("nullvalue", "inferschema", "skipemptyrows", "mode", "delimiter", "dateformat", "timestampformat")
-FIRST_ROWS = 1000
+FIRST_ROWS = 2000
 _dialect = Spark()
 
 
@@ -88,18 +89,20 @@ def _survey(
     cells = sql("POSEXPLODE(CONCAT(ARRAY({}), IF({}, ARRAY({}), ARRAY())))", marks, sound, listed(values))
     first_value, position, cell = len(counted) + 1, Sql("position"), Sql("cell")
 
-    def surveyed(rows: DataFrame, so_far: Sequence[Survey]) -> tuple[list[int], list[Survey]]:
-        seen = {at: each.seen for at, each in enumerate(so_far, first_value)}
-        aggregates = (F.expr(each.text) for each in (Sql("COUNT(cell)"), *survey(position, cell, seen)))
+    def surveyed(rows: DataFrame, texts: Sequence[int]) -> tuple[list[int], list[Survey]]:
+        is_text = _dialect.among(position, [_dialect.number(first_value + index) for index in texts])
+        aggregates = (F.expr(each.text) for each in (Sql("COUNT(cell)"), *survey(cell, is_text)))
         grouped = rows.selectExpr(f"{cells} AS (position, cell)").groupBy("position").agg(*aggregates)
         found = {row[0]: row[1:] for row in grouped.collect()}
         columns = [found.get(at, (0, 0, 0, 0)) for at in range(first_value + len(values))]
         return [each[0] for each in columns[:first_value]], [Survey.of(each[1:]) for each in columns[first_value:]]
 
-    counts, surveys = surveyed(records.limit(FIRST_ROWS), ())
-    if counts[-1] == FIRST_ROWS:
-        counts, surveys = surveyed(records, surveys)
-    return counts[:-1], surveys
+    counts, first = surveyed(records.limit(FIRST_ROWS), ())
+    if counts[-1] < FIRST_ROWS:
+        return counts[:-1], first
+    telling = records.where(any_of(*counted, negate(is_usual(values, first))).text)
+    counts, rest = surveyed(telling, [index for index, each in enumerate(first) if Seen.TEXT in each.seen])
+    return counts[:-1], [one | other for one, other in zip(first, rest, strict=True)]
 
 
 class _File:
@@ -116,8 +119,8 @@ class _File:
         separator = (options.get("sep") or options.get("delimiter") or "").replace("\\t", "\t")
         self.layout = find_layout(lines or [""], separator or None, options["quote"], self.has_header)
         self.cells = [Sql(f"dq__c{index}") for index in range(len(self.layout.header))]
-        null = options.get("nullvalue")
-        self.values = [sql("NULLIF({}, {})", cell, _dialect.text(null)) if null else cell for cell in self.cells]
+        # Never the bare cell: Spark's planning time doubles with each column that a filter reads and a query renames.
+        self.values = [sql("NULLIF({}, {})", cell, _dialect.text(options.get("nullvalue", ""))) for cell in self.cells]
         self.line = sql("CONCAT_WS('', {})", listed(self.cells))
         wide_characters = bool(encoding and encoding.lower().replace("-", "").startswith(("utf16", "utf32")))
         odd_lines = 0 if wide_characters else self._lines_with_odd_quotes()

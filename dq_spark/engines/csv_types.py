@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntFlag
 
 from dq_spark.errors import SourceError
 from dq_spark.sql import regex
+from dq_spark.sql.dialect import REAL_DATE
 from dq_spark.sql.dialects.spark import Spark
-from dq_spark.sql.fragment import FALSE, TRUE, Sql, all_of, listed, sql
+from dq_spark.sql.fragment import Sql, all_of, listed, sql
 from dq_spark.sql.time_format import ISO, parse_format, read_time
 
 
@@ -27,46 +28,34 @@ class Seen(IntFlag):
 
 
 _WHOLE = "-?(?:0|[1-9][0-9]*)"
-_DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
-_TIME = _DAY + r"[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]{1,6})?"
-_SHAPES = (
-    (Seen.INTEGER, "0|-?[1-9][0-9]{0,17}", None),
-    (Seen.INTEGER, "-?[1-9][0-9]{18}", "BIGINT"),
-    (Seen.DECIMAL, rf"{_WHOLE}(?:\.[0-9]+)?", None),
+_TIME = REAL_DATE + r"[T ](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]{1,6})?"
+_SHAPES = {
+    Seen.INTEGER: "0|-?[1-9][0-9]{0,17}|-?[1-8][0-9]{18}",
+    Seen.DECIMAL: rf"{_WHOLE}(?:\.[0-9]+)?",
     # "1e5" could be a code, so an exponent counts only with a point or a sign.
-    (Seen.DOUBLE, rf"{_WHOLE}(?:\.[0-9]+[eE][+-]?|[eE][+-])[0-9]{{1,3}}|NaN|-?Infinity", None),
-    (Seen.COMMA_OR_THOUSANDS, "-?[1-9][0-9]{0,2},[0-9]{3}", None),
-    (Seen.COMMA, f"{_WHOLE},[0-9]+", None),
-    (Seen.BOOLEAN, "true|false|True|False|TRUE|FALSE", None),
-    (Seen.DATE, _DAY, "DATE"),
-    (Seen.LOCAL_TIME, _TIME, "TIMESTAMP_NTZ"),
-    (Seen.INSTANT, _TIME + "(?:Z|[+-][0-9]{2}:[0-9]{2})", "TIMESTAMP"),
-)
+    Seen.DOUBLE: rf"{_WHOLE}(?:\.[0-9]+[eE][+-]?|[eE][+-])[0-9]{{1,3}}|NaN|-?Infinity",
+    Seen.COMMA_OR_THOUSANDS: "-?[1-9][0-9]{0,2},[0-9]{3}",
+    Seen.COMMA: f"{_WHOLE},[0-9]+",
+    Seen.BOOLEAN: "true|false|True|False|TRUE|FALSE",
+    Seen.DATE: REAL_DATE,
+    Seen.LOCAL_TIME: _TIME,
+    Seen.INSTANT: _TIME + "(?:Z|[+-](?:0[0-9]|1[0-7]):[0-5][0-9])",
+}
+_NUMBERS = Seen.INTEGER | Seen.DECIMAL | Seen.DOUBLE | Seen.COMMA | Seen.COMMA_OR_THOUSANDS
+MIN_DIGITS = 10
+"""Every number is given room for these, so that growing ones stay usual."""
+_COLUMNS_AT_ONCE = 100
+_dialect = Spark()
 
 
-def survey(position: Sql, cell: Sql, so_far: Mapping[int, Seen]) -> list[Sql]:
-    """Aggregates of cells: the shapes seen, and the most digits before and after a decimal mark.
-
-    Each cell is first tried as what its column has held `so_far`, which spares most of the matching.
-    """
-    dialect = Spark()
-
-    def held(shapes: Callable[[Seen], bool]) -> Sql:
-        return dialect.among(position, [dialect.number(at) for at, seen in so_far.items() if shapes(seen)])
-
-    # A cast that fails is slow, so a shape is tested first, except where whole numbers are expected.
-    tests = [
-        (seen, all_of(dialect.matches(cell, regex.whole(shape)), _casts(cell, type) if type else TRUE))
-        for seen, shape, type in _SHAPES
-    ]
-    arms = [
-        (Seen(0), sql("{} IS NULL", cell)),
-        (Seen.TEXT, held(lambda seen: Seen.TEXT in seen)),
-        (Seen.INTEGER, all_of(held(Seen.INTEGER.__eq__), sql("CAST(TRY_CAST({0} AS BIGINT) AS STRING) = {0}", cell))),
-        *((seen, all_of(held(seen.__eq__), test)) for seen, test in tests if seen is not Seen.INTEGER),
-        *tests,
-    ]
-    cases = listed((sql("WHEN {} THEN {}", test, int(seen)) for seen, test in arms if test != FALSE), " ")
+def survey(cell: Sql, is_text: Sql) -> list[Sql]:
+    """Aggregates of cells: the shapes seen, and the most digits before and after a decimal mark."""
+    shapes = {seen: _dialect.matches(cell, regex.whole(shape)) for seen, shape in _SHAPES.items()}
+    largest = all_of(
+        _dialect.matches(cell, regex.whole("-?9[0-9]{18}")), sql("TRY_CAST({} AS BIGINT) IS NOT NULL", cell)
+    )
+    arms = [(Seen(0), sql("{} IS NULL", cell)), (Seen.TEXT, is_text), (Seen.INTEGER, largest), *shapes.items()]
+    cases = listed((sql("WHEN {} THEN {}", test, int(seen)) for seen, test in arms), " ")
     mark = sql("(INSTR({0}, '.') + INSTR({0}, ','))", cell)
     return [
         sql("BIT_OR(CASE {} ELSE {} END)", cases, int(Seen.TEXT)),
@@ -75,8 +64,15 @@ def survey(position: Sql, cell: Sql, so_far: Mapping[int, Seen]) -> list[Sql]:
     ]
 
 
-def _casts(cell: Sql, type: str) -> Sql:
-    return sql("TRY_CAST({} AS {}) IS NOT NULL", cell, Sql(type))
+def is_usual(cells: Sequence[Sql], so_far: Sequence[Survey]) -> Sql:
+    """Where a row can change no column's type. One match of its joined cells costs a tenth of surveying them."""
+    open_columns = [(cell, each) for cell, each in zip(cells, so_far, strict=True) if Seen.TEXT not in each.seen]
+    tests = []
+    for start in range(0, len(open_columns), _COLUMNS_AT_ONCE):
+        some = open_columns[start : start + _COLUMNS_AT_ONCE]
+        joined = sql("CONCAT({})", listed(sql("COALESCE({}, ''), '|'", cell) for cell, _ in some))
+        tests.append(_dialect.matches(joined, regex.whole("".join(rf"(?>{each.usual}\|)" for _, each in some))))
+    return all_of(*tests)
 
 
 @dataclass(frozen=True)
@@ -87,7 +83,16 @@ class Survey:
 
     @classmethod
     def of(cls, values: Sequence[int | None]) -> Survey:
-        return cls(Seen(values[0] or 0), values[1] or 0, values[2] or 0)
+        return cls(Seen(values[0] or 0), max(values[1] or 0, MIN_DIGITS), values[2] or 0)
+
+    def __or__(self, other: Survey) -> Survey:
+        return Survey(self.seen | other.seen, max(self.digits, other.digits), max(self.scale, other.scale))
+
+    @property
+    def usual(self) -> str:
+        """A pattern of the cells that would add nothing to it."""
+        size = rf"(?=[^.,|]{{0,{self.digits}}}+(?:[.,][^|]{{0,{self.scale}}}+)?\|)" if self.seen & _NUMBERS else ""
+        return size + "(?:" + "".join(f"{shape}|" for seen, shape in _SHAPES.items() if seen in self.seen) + ")"
 
     def text(self, column: Sql, decimal_commas: bool) -> Sql:
         """What a file with decimal points would say."""
@@ -113,15 +118,14 @@ class Survey:
 
 def declared(text: Sql, type: str, options: Mapping[str, str]) -> tuple[Sql, Sql]:
     """Text as a type that the job's schema gives, and where it is present but does not fit."""
-    dialect = Spark()
     format = options.get("dateformat" if type == "date" else "timestampformat")
-    value = dialect.convert(text, Sql(type))
+    value = _dialect.convert(text, Sql(type))
     if type in ("date", "timestamp", "timestamp_ntz"):
         try:
-            reading = read_time(dialect, text, parse_format(format) if format else ISO)
+            reading = read_time(_dialect, text, parse_format(format) if format else ISO)
         except ValueError as error:
             raise SourceError(str(error)) from None
         micros = sql("CAST({} * 1000000 AS BIGINT)", reading.utc(exact=True) if type != "date" else reading.seconds)
         local = sql("TIMESTAMP_NTZ '1970-01-01 00:00:00' + {} * INTERVAL '0.000001' SECOND", micros)
-        value = sql("TIMESTAMP_MICROS({})", micros) if type == "timestamp" else dialect.cast(local, Sql(type))
+        value = sql("TIMESTAMP_MICROS({})", micros) if type == "timestamp" else _dialect.cast(local, Sql(type))
     return value, sql("({} IS NOT NULL AND {} IS NULL)", text, value)

@@ -8,6 +8,7 @@ from __future__ import annotations
 from dq_spark.plan.measures import Alone, Measure
 from dq_spark.plan.questions import Question
 from dq_spark.rules.checks import GroupCheck
+from dq_spark.sql.columns import Kind, Value
 from dq_spark.sql.fragment import TRUE, Sql, all_of, named, select, sql
 
 WORTHWHILE_ROWS = 300_000
@@ -21,7 +22,7 @@ SAMPLE_ONE_IN = 20_000
 
 def can_screen(question: Question) -> bool:
     check = question.check
-    return isinstance(check, GroupCheck) and check.duplicates and question.context.dialect.key_hash([]) is not None
+    return isinstance(check, GroupCheck) and check.duplicates and question.context.dialect.buckets_hashes
 
 
 def is_worth_screening(total_rows: int) -> bool:
@@ -32,7 +33,7 @@ def screens(question: Question, total_rows: int) -> list[Measure]:
     """Measures to take in turn. If the one value of each is 0, the key has no duplicates."""
     check, dialect, rows = question.check, question.context.dialect, question.rows
     assert isinstance(check, GroupCheck)
-    hash = dialect.key_hash([*rows.keys, *map(dialect.exact, check.keys)])
+    hash = dialect.key_hash([*(Value(key, Kind.INTEGER) for key in rows.keys), *check.keys])
     if not is_worth_screening(total_rows) or hash is None:
         return []
 

@@ -28,6 +28,8 @@ class Measure:
     aggregates: tuple[Sql, ...] = ()
     joins: tuple[Join, ...] = ()
     on_no_rows: bool = False
+    reads: frozenset[Value] = frozenset()
+    """The columns, where they are known."""
 
 
 class Shape(Protocol):
@@ -148,20 +150,38 @@ def batches(measures: Iterable[Measure], dialect: Dialect) -> list[list[Measure]
 
 
 def _within_limits(measures: list[Measure], dialect: Dialect) -> Iterator[list[Measure]]:
-    batch: list[Measure] = []
-    seen: set[Sql] = set()
-    joins: set[Join] = set()
-    columns = size = 0
+    batch = _Batch(dialect)
     for measure in measures:
-        new = set(measure.aggregates) - seen
-        more_columns = 3 if isinstance(measure.shape, Groups) else len(new)
-        more_size = sum(map(dialect.weight, new))
-        too_wide = columns + more_columns > dialect.max_columns or size + more_size > dialect.max_weight
-        if batch and more_columns and (too_wide or len(joins | set(measure.joins)) > MAX_JOINS):
-            yield batch
-            batch, seen, joins, columns, size = [], set(), set(), 0, 0
-        batch.append(measure)
-        seen.update(measure.aggregates)
-        joins.update(measure.joins)
-        columns, size = columns + more_columns, size + more_size
-    yield batch
+        if not batch.has_room_for(measure):
+            yield batch.measures
+            batch = _Batch(dialect)
+        batch.add(measure)
+    yield batch.measures
+
+
+class _Batch:
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect = dialect
+        self.measures: list[Measure] = []
+        self._aggregates: set[Sql] = set()
+        self._joins: set[Join] = set()
+        self._reads: set[Value] = set()
+        self._columns = self._weight = 0.0
+
+    def has_room_for(self, measure: Measure) -> bool:
+        columns, weight = self._cost(measure)
+        fits = self._columns + columns <= self.dialect.max_columns and self._weight + weight <= self.dialect.max_weight
+        return not (self.measures and columns) or (fits and len(self._joins | set(measure.joins)) <= MAX_JOINS)
+
+    def add(self, measure: Measure) -> None:
+        columns, weight = self._cost(measure)
+        self._columns, self._weight = self._columns + columns, self._weight + weight
+        self.measures.append(measure)
+        self._aggregates.update(measure.aggregates)
+        self._joins.update(measure.joins)
+        self._reads.update(measure.reads)
+
+    def _cost(self, measure: Measure) -> tuple[float, float]:
+        new = set(measure.aggregates) - self._aggregates
+        share = self.dialect.share(measure.reads) if measure.reads and measure.reads <= self._reads else 1
+        return 3 if isinstance(measure.shape, Groups) else share * len(new), share * sum(map(self.dialect.weight, new))

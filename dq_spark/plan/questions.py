@@ -44,9 +44,10 @@ class Question:
         if isinstance(check, RowCheck):
             conditions = [TRUE, check.fails] + [check.unreadable] * (check.unreadable != FALSE)
             counts = (dialect.count_if(all_of(check.where, condition)) for condition in conditions)
-            return (Measure(Scan(rows, lane), tuple(counts), check.joins),)
+            return (Measure(Scan(rows, lane), tuple(counts), check.joins, reads=frozenset(check.reads)),)
         size_and_verdict = (dialect.count_if(check.counted), flag(check.fails))
-        if check.duplicates and check.counted == TRUE and (hash := dialect.countable_hash(check.keys)):
+        counts_hashes = check.duplicates and check.counted == TRUE and not dialect.buckets_hashes
+        if counts_hashes and (hash := dialect.key_hash(check.keys)):
             return (Measure(Keys(dialect, rows, check.keys, check.where, hash), size_and_verdict),)
         if check.keys:
             return (Measure(Groups(dialect, rows, check.keys, check.where), size_and_verdict, check.joins),)

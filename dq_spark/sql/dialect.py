@@ -5,7 +5,7 @@ A primitive has one meaning on every engine. An engine that cannot give it that 
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 from typing import ClassVar
@@ -44,6 +44,8 @@ class Dialect:
     max_columns: ClassVar[int] = 900
     max_weight: ClassVar[int] = 200_000
     """Limits on the measures of one query."""
+    buckets_hashes: ClassVar[bool] = False
+    """Whether equal `key_hash`es are found in lists, by queries of their own, and not by counting distinct ones."""
     random: ClassVar[Sql | None] = None
     """A number from 0 to 1, drawn once per row."""
     safe_casts: ClassVar[bool] = False
@@ -80,6 +82,10 @@ class Dialect:
     def weight(self, expression: Sql) -> int:
         """How much of `max_weight` an expression takes."""
         return len(expression.text)
+
+    def share(self, reads: Iterable[Value]) -> float:
+        """How much a measure counts towards the limits, if its query reads these columns anyway."""
+        return 1
 
     # Connections
 
@@ -186,11 +192,7 @@ class Dialect:
         """A hash of text, as text."""
         return sql("MD5({})", text)
 
-    def countable_hash(self, keys: Sequence[Value]) -> Sql | None:
-        """A 64-bit hash, on an engine that counts distinct hashes faster than it groups."""
-        return None
-
-    def key_hash(self, keys: Sequence[Sql]) -> Sql | None:
+    def key_hash(self, keys: Sequence[Value]) -> Sql | None:
         """A 64-bit hash, on an engine that finds equal hashes faster than it groups."""
         return None
 

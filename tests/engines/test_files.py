@@ -1,6 +1,8 @@
 """Files as people save them give the clean file's rows, or a message that names the cause."""
 
 import gzip
+import itertools
+import random
 from contextlib import ExitStack
 from datetime import date, datetime, timezone
 from decimal import Decimal
@@ -62,7 +64,7 @@ def test_a_type_is_chosen_only_if_it_loses_nothing(spark, read):
     frame, _ = read(
         "zip,plus,code,huge,exp,day,no_day,at,local,flag,late\n"
         "00501,+4915,1e5,9223372036854775808,1.5e3,2024-02-29,2023-02-29,2024-01-01T01:00:00+01:00,"
-        "2024-03-10 02:30:00,true,1\n" + "10001,+4916,2,1,2,,2023-02-28,,,FALSE,2\n" * 1500 + ",,,,,,,,,,x\n"
+        "2024-03-10 02:30:00,true,1\n" + "10001,+4916,2,1,2,,2023-02-28,,,FALSE,2\n" * 2500 + ",,,,,,,,,,x\n"
     )
     expected = spark.sql(
         "select '00501' zip, '+4915' plus, '1e5' code, cast(9223372036854775808 as decimal(38, 0)) huge, 1500D exp, "
@@ -70,6 +72,29 @@ def test_a_type_is_chosen_only_if_it_loses_nothing(spark, read):
         "timestamp_ntz '2024-03-10 02:30:00' local, true flag, '1' late"
     )
     assert_df_equality(frame.limit(1), expected, ignore_nullable=True)
+
+
+def test_the_order_of_rows_changes_no_type(read):
+    """Each column is one kind of cell and a single other one, which comes first in one file and last in the other."""
+    cells = ["", "7", "-12345678901234", "9" * 19, "1.5", "1.2345", "1.5e3", "1,5", "1,500", "true", "x", "1|2"]
+    cells += ["2024-02-29", "2023-02-29", "2024-01-01 00:00:00", "2024-01-01T00:00:00Z", "2024-01-01T25:00:00Z"]
+    pairs = random.Random(1).sample(list(itertools.product(cells, cells)), 60)
+    header = ";".join(["id", *(f"c{n}" for n in range(len(pairs)))]) + "\n"
+    usual = ";".join(["1", *(cell for cell, _ in pairs)]) + "\n"
+    odd = "".join(";".join(["1", *(pair[n == at] for n, pair in enumerate(pairs))]) + "\n" for at in range(len(pairs)))
+    early, late = read(header + odd + usual)[0], read(header + usual * 2000 + odd, "late.csv")[0]
+    assert late.dtypes == early.dtypes
+    assert len({type for _, type in late.dtypes}) > 6
+
+
+def test_a_cached_nan_is_not_skipped(spark, tmp_path):
+    (tmp_path / "t.csv").write_text("x\n1.5\nNaN\n")
+    job = {
+        "name": "t",
+        "source": {"path": tmp_path / "t.csv"},
+        "rules": [{"sql": "select distinct x from t where x > 5"}],
+    }
+    assert dq_spark.run(job, spark, store=False).runs[0].results[0].failed_rows == 1  # NaN is above every number
 
 
 @pytest.mark.parametrize(

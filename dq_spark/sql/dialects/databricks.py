@@ -18,6 +18,7 @@ class Databricks(Spark):
     name = "databricks"
     label = "Databricks SQL"
     parser = "databricks"
+    buckets_hashes = False
     url_prefixes = ("jdbc:databricks:",)
     driver = "com.databricks.client.jdbc.Driver"
     artifact = "com.databricks:databricks-jdbc:3.4.5"
@@ -37,7 +38,7 @@ class Databricks(Spark):
     def packed(self, texts: Sequence[Sql]) -> Sql:
         return sql("TO_JSON(ARRAY({}))", listed(texts))
 
-    def key_hash(self, keys: Sequence[Sql]) -> Sql | None:
+    def key_hash(self, keys: Sequence[Value]) -> Sql | None:
         return None  # the screen for duplicates is sized for Spark's own aggregation
 
     def exact(self, value: Value) -> Sql:

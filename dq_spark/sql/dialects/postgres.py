@@ -52,7 +52,7 @@ class Postgres(Dialect):
     def same(self, left: Sql, right: Sql) -> Sql:
         return sql("ARRAY[{}] = ARRAY[{}]", left, right)  # IS NOT DISTINCT FROM cannot be hashed
 
-    def countable_hash(self, keys: Sequence[Value]) -> Sql | None:
+    def key_hash(self, keys: Sequence[Value]) -> Sql | None:
         hash = Sql("0")
         for key in keys:  # each is the seed of the next
             if key.kind is Kind.INTEGER:

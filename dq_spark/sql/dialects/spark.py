@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timezone
 from decimal import Decimal
 
 from dq_spark.sql import json_text, regex
-from dq_spark.sql.columns import Kind, Value
+from dq_spark.sql.columns import TIMES, Kind, Value
 from dq_spark.sql.dialect import Dialect
 from dq_spark.sql.fragment import FALSE, TRUE, Sql, all_of, listed, negate, sql
 
@@ -19,9 +19,10 @@ class Spark(Dialect):
     parser = "spark"
     tested_live = True
     quotes = (("`", "`"),)
-    # Past this, the generated method outgrows what the JIT compiles, and a scan is ten times slower.
+    # Past this, the JIT compiles the generated code late or never, and a scan is up to ten times slower.
     max_columns = 48
     max_weight = 900
+    buckets_hashes = True
     random = Sql("RAND(1)")
     safe_casts = True
     TEXT = Sql("STRING")
@@ -31,6 +32,10 @@ class Spark(Dialect):
     def weight(self, expression: Sql) -> int:
         """Words and operators, which become code. Constants and lists of them do not."""
         return len(re.findall(r"`[^`]*`|[A-Za-z_]+|[-+*/%<>=]", re.sub(r"'(?:[^'\\]|\\.)*'", "", expression.text)))
+
+    def share(self, reads: Iterable[Value]) -> float:
+        """Java's own numbers take half the code of decimals and text."""
+        return 0.5 if all(value.kind in (Kind.INTEGER, Kind.FLOAT, Kind.BOOLEAN, *TIMES) for value in reads) else 1
 
     def escaped(self, text: str) -> str:
         # Spark expands ${...} even inside a string.
@@ -53,8 +58,8 @@ class Spark(Dialect):
         hashable = (self.portable(value) if value.kind is Kind.OTHER else self.exact(value) for value in values)
         return sql("XXHASH64({})", listed(sql("{0}, {0} IS NULL", part) for part in hashable))
 
-    def key_hash(self, keys: Sequence[Sql]) -> Sql | None:
-        return sql("XXHASH64({})", listed(keys))
+    def key_hash(self, keys: Sequence[Value]) -> Sql | None:
+        return sql("XXHASH64({})", listed(map(self.exact, keys)))
 
     def is_nan(self, value: Value) -> Sql:
         return sql("ISNAN({})", value.sql) if value.kind is Kind.FLOAT else FALSE
