@@ -44,7 +44,7 @@ def run(
     loaded = loaded.only(rules) if rules else loaded
     bins = schedule(loaded, When(run_date, replay, replay_bin, as_of))
     location = _results(results)
-    spark = spark or (df.sparkSession if df is not None else session_for([loaded], location))
+    spark = spark or (df.sparkSession if df is not None else session_for([loaded], location, lasting=True))
     from dq_spark.runner.job_run import Storing, run_job  # needs pyspark, which session_for has checked for
 
     outcome = run_job(loaded, bins, spark, Storing(location, store), df)

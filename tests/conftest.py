@@ -7,6 +7,7 @@ import time
 import pytest
 from hypothesis import settings
 
+from dq_spark.engines.quick_start import QUICK_COMPILER
 from dq_spark.engines.session import get_session
 from dq_spark.sql.dialects import dialects
 from scripts import servers
@@ -20,12 +21,16 @@ def pytest_addoption(parser):
     parser.addoption("--connect", action="store_true", help="Run through a Spark Connect server, as serverless does.")
 
 
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--connect"):
+        items[:] = [item for item in items if not item.get_closest_marker("classic")]
+
+
 @pytest.fixture(scope="session")
 def spark(request, tmp_path_factory):
     os.environ["TZ"] = "America/Los_Angeles"
     time.tzset()
-    # Test data is small, so the optimising compiler would cost more than it saves.
-    os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m"
+    os.environ["JAVA_TOOL_OPTIONS"] = " ".join(QUICK_COMPILER)  # for servers and spark-submit too
     drivers = [dialects()[name].artifact for name in ("postgres", "mariadb", "duckdb")]
     folder = tmp_path_factory.mktemp("spark")  # its warehouse goes under the working directory
     with contextlib.ExitStack() as stack:

@@ -92,7 +92,7 @@ def _run_all(
     refusals = []
     with ProgressLine(shared.console(errors=True)) as progress:
         progress.stage("Starting Spark")
-        spark = session_for([job for job, _ in jobs], results)
+        spark = session_for([job for job, _ in jobs], results, store)
         from dq_spark.runner.job_run import Storing, run_job
 
         def run_one(scheduled: tuple[Job, Schedule]) -> Outcome:

@@ -44,14 +44,18 @@ def jars(artifacts: Iterable[str]) -> list[Path]:
     return [_jar(artifact) for artifact in dict.fromkeys(artifacts)]
 
 
-def _jar(artifact: str) -> Path:
+def spark_jars() -> Path:
     from pyspark.find_spark_home import _find_spark_home
 
+    return Path(_find_spark_home(), "jars")
+
+
+def _jar(artifact: str) -> Path:
     target = cache_folder() / "jars" / f"{artifact.replace(':', '-')}.jar"
     if target.is_file():
         return target
     target.parent.mkdir(parents=True, exist_ok=True)
-    ivy = next(Path(_find_spark_home(), "jars").glob("ivy-*.jar"))
+    ivy = next(spark_jars().glob("ivy-*.jar"))
     settings = os.environ.get("DQ_SPARK_IVY_SETTINGS")
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:
         command = [java(), "-Djava.net.useSystemProxies=true", "-jar", str(ivy), "-cache", f"{folder}/cache"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import sys
 import tempfile
 import warnings
@@ -12,7 +13,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeVar, cast
 
-from dq_spark.engines.jars import INSTALL_LOCAL, delta_artifacts, jars, java
+from dq_spark.engines.jars import INSTALL_LOCAL, delta_artifacts, jars, java, spark_jars
+from dq_spark.engines.quick_start import QUICK_COMPILER, class_archive
 from dq_spark.errors import DqError
 
 if TYPE_CHECKING:
@@ -52,10 +54,13 @@ def in_thread(spark: SparkSession, work: Callable[[Item], Result]) -> Callable[[
     return pyspark.inheritable_thread_target(work)
 
 
-def get_session(artifacts: Sequence[str] = (), catalog: bool = False) -> SparkSession:
+def get_session(
+    artifacts: Sequence[str] = (), catalog: bool = False, small: bool = False, typical: bool = False
+) -> SparkSession:
     """The active session, or a new one. A local one gets Delta, and the drivers in `artifacts`.
 
-    With `catalog` its tables outlast the process.
+    With `catalog` its tables outlast the process. A `small` one will read little data. A `typical` one checks and
+    stores, so the classes that it loads are worth keeping for later ones.
     """
     if find_spec("pyspark") is None:
         raise DqError(f"pyspark is not installed. {INSTALL_LOCAL}")
@@ -72,7 +77,7 @@ def get_session(artifacts: Sequence[str] = (), catalog: bool = False) -> SparkSe
         return SparkSession.builder.getOrCreate()
     if "PYSPARK_GATEWAY_PORT" in os.environ:
         return _submitted(artifacts, catalog)
-    return _local(artifacts, catalog)
+    return _local(artifacts, catalog, small, typical)
 
 
 def _laptop_settings() -> dict[str, str]:
@@ -97,19 +102,22 @@ def _build(settings: dict[str, str], catalog: bool) -> SparkSession:
     return (builder.enableHiveSupport() if catalog else builder).getOrCreate()
 
 
-def _local(artifacts: Sequence[str], catalog: bool) -> SparkSession:
-    java()
-    class_path = [*map(str, jars([*delta_artifacts(), *artifacts])), os.environ.get("DQ_SPARK_JARS", "")]
+def _local(artifacts: Sequence[str], catalog: bool, small: bool, typical: bool) -> SparkSession:
+    program, memory = java(), os.environ.get("DQ_SPARK_MEMORY", "4g")
+    own = filter(None, os.environ.get("DQ_SPARK_JARS", "").split(os.pathsep))
+    class_path = [*jars([*delta_artifacts(), *artifacts]), *map(Path, own)]
     quiet = Path(__file__).with_name("log4j2.properties").as_uri()
+    options = [f"-Dlog4j2.configurationFile={quiet}", "-XX:+UseParallelGC", *QUICK_COMPILER * small]
+    options += class_archive(program, memory, [*class_path, spark_jars()], typical)
     settings = _EVERYWHERE | _laptop_settings()
     settings |= {
         "spark.master": "local[*]",
         "spark.app.name": _OUR_NAME,
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.memory": os.environ.get("DQ_SPARK_MEMORY", "4g"),
-        "spark.driver.extraClassPath": os.pathsep.join(filter(None, class_path)),
-        "spark.driver.extraJavaOptions": f"-Dlog4j2.configurationFile={quiet} -XX:+UseParallelGC",
+        "spark.driver.memory": memory,
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, class_path)),
+        "spark.driver.extraJavaOptions": shlex.join(options),
     }
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     with tempfile.TemporaryFile() as log:

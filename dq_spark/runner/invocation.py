@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from dq_spark.config.secrets import Secrets
 from dq_spark.config.settings import Results
+from dq_spark.engines.quick_start import is_small
 from dq_spark.engines.session import get_session
 from dq_spark.errors import DqError, JobError, RuleError, ScopeError, SourceError
 from dq_spark.job.model import Job
@@ -21,20 +22,25 @@ if TYPE_CHECKING:
     from dq_spark.runner.reader import Reader
 
 
-def session_for(jobs: Sequence[Job], results: Results | None = None, sources: bool = True) -> SparkSession:
-    """With the drivers of the jobs' databases, and a lasting catalog if they use one."""
-    artifacts, catalog = (
-        [],
-        any(at and at.catalog_schema for at in [results or job.settings.results for job in jobs] or [results]),
-    )
-    for job in jobs if sources else ():
+def session_for(
+    jobs: Sequence[Job], results: Results | None = None, storing: bool = False, lasting: bool = False
+) -> SparkSession:
+    """With the drivers of the jobs' databases, and a catalog on disk if they use one.
+
+    A `lasting` session serves its caller afterwards, so it is not fitted to these jobs' size.
+    """
+    locations = [results or job.settings.results for job in jobs] or [results]
+    artifacts, catalog, read_by_spark = [], any(at and at.catalog_schema for at in locations), []
+    for job in jobs:
         for source in filter(None, (job.settings.source, *job.settings.tables.values())):
             catalog |= not (source.path or source.connection or job.settings.pushdown)
+            read_by_spark += [] if job.settings.pushdown else [source.path]
             with suppress(SourceError):  # the run reports it
                 url = Secrets(lambda scope, key: "").resolve(source.connection.url) if source.connection else ""
                 if (dialect := dialect_of(url)) and dialect.artifact:
                     artifacts.append(dialect.artifact)
-    return get_session(artifacts, catalog)
+    small = not lasting and all(read_by_spark) and is_small(filter(None, read_by_spark))
+    return get_session(artifacts, catalog, small, typical=storing)
 
 
 @contextmanager

@@ -6,7 +6,6 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from datetime import date, datetime
 from decimal import Decimal
@@ -15,7 +14,6 @@ from typing import Any, TypeVar
 from pyspark.sql import DataFrame
 
 from dq_spark.engines.failures import explained
-from dq_spark.errors import StoreError
 from dq_spark.monitors.judge import Measured
 from dq_spark.records import Metric, Result, Run, Sample
 from dq_spark.scope.bins import Bin
@@ -149,10 +147,9 @@ def read_history(location: Location, job: str, bins: Sequence[Bin], rechecked: b
     )
     standing = tuple(stored_runs(location, again)) if rechecked else ()
     measured = () if lookback is None else _measured(location, all_of(of_job, until), bins[0], lookback)
-    files = 0
-    with suppress(StoreError), location.reading():  # a catalog may hide its files, and then compacts them itself
-        files = len(location.spark.table(location.name("runs").text).inputFiles())
-    return History(last[0].get("source"), standing, measured, files)
+    with location.reading():
+        files = location.spark.sql(sql("DESCRIBE DETAIL {}", location.name("runs")).text).collect()[0]["numFiles"]
+    return History(last[0].get("source"), standing, measured, files or 0)
 
 
 def _measured(location: Location, where: Sql, first: Bin, lookback: int) -> tuple[Measured, ...]:

@@ -66,6 +66,7 @@ def test_a_replay_sends_what_one_day_does_and_uses_the_index(spark, postgres, ev
     assert sorted(re.search(r"FROM \((.*)\) dq__query", statement)[1] for statement in replay) == sorted(previewed)
 
 
+@pytest.mark.classic
 def test_pullup_reads_the_slice_and_the_needed_columns_once(spark, postgres, events):
     job, runs = events | {"mode": "pullup"}, []
     (sent,) = statements(

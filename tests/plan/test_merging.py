@@ -69,6 +69,7 @@ def test_a_merged_plan_equals_each_rule_alone(spark, data, scope):
 DAYS = "select id, date_add(date '2024-01-01', cast(id % 400 as int)) d from range(0, 2000, 1, 2)"
 
 
+@pytest.mark.classic
 def test_spark_jobs_grow_with_neither_slices_nor_simple_rules(spark):
     def cost(replay, count):
         rules = [{"unique": "id"}, {"sql": "select id from t left anti join range(9) r using (id)"}]

@@ -91,6 +91,7 @@ def test_every_compiled_type_has_a_case():
     assert {name for name, _ in CASES} == {*BY_ROW, *BY_METRIC} - only_in_databases
 
 
+@pytest.mark.classic
 def test_compiled_expectations_give_the_answers_of_great_expectations(spark):
     draw = random.Random(3)
     rows = [[draw.choice(pool) for pool in POOLS.values()] for _ in range(80)]
