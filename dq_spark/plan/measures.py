@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from dq_spark.rules.checks import GROUP_SLICE, Join, joined, per_group
-from dq_spark.scope.rows import Rows
+from dq_spark.scope.rows import EVERY_COLUMN, ROWS, Rows
 from dq_spark.sql.columns import Value
 from dq_spark.sql.dialect import Dialect
 from dq_spark.sql.fragment import FALSE, STAR, Sql, named, negate, nested, select, sql, union_all
@@ -30,6 +30,8 @@ class Measure:
     on_no_rows: bool = False
     reads: frozenset[Value] = frozenset()
     """The columns, where they are known."""
+    computed: tuple[Sql, ...] = ()
+    """Named values that the aggregates read. Spark compiles them, but not the arguments of a sketch."""
 
 
 class Shape(Protocol):
@@ -60,6 +62,8 @@ class Scan:
 
     def query(self, measures: Sequence[Measure]) -> Sql:
         outputs, source = _outputs(_distinct(measures)), joined(self.rows, _joins(measures))
+        if computed := dict.fromkeys(value for measure in measures for value in measure.computed):
+            source = nested(select([EVERY_COLUMN, *computed], source), ROWS)
         query = select([named(self.rows.slice, GROUP_SLICE), *outputs], source, group_by=self.rows.keys)
         if self.rows.keys and any(measure.on_no_rows for measure in measures):
             return union_all([query, select([named(NO_ROWS, GROUP_SLICE), *outputs], source, FALSE)])

@@ -12,6 +12,7 @@ from typing import Any
 
 from dq_spark.plan.measures import Answer, Measure, Scan, by_slice
 from dq_spark.plan.questions import values_of
+from dq_spark.plan.thinning import thinned
 from dq_spark.records import Metric
 from dq_spark.rules.checks import GROUP_SLICE, Join, join_groups, per_group
 from dq_spark.rules.metrics import Group
@@ -27,6 +28,11 @@ MAX_DISTINCT = 1000
 MAX_TEXT = 200
 BUCKETS = 10
 QUARTILES = {"q1": Decimal("0.25"), "median": Decimal("0.5"), "q3": Decimal("0.75")}
+QUARTILE_VALUES = 200_000
+"""From so many, a quartile's rank is off by about 0.1%, as it is in the sketch."""
+
+Statistics = dict[Measure, tuple[tuple[str, ...], bool]]
+"""Each measure, the names of its values, and whether they are estimates."""
 
 _KINDS = {Kind.INSTANT: "timestamp", Kind.LOCAL_TIME: "timestamp", Kind.BINARY: "other"}
 
@@ -65,8 +71,7 @@ class ColumnProfile:
     alias: Sql
 
     @cached_property
-    def statistics(self) -> dict[Measure, tuple[tuple[str, ...], bool]]:
-        """Each measure, the names of its values, and whether they are estimates."""
+    def statistics(self) -> Statistics:
         dialect, column = self.dialect, self.column
         plain = {
             "nulls": dialect.count_if(sql("{} IS NULL", column.sql)),
@@ -83,12 +88,14 @@ class ColumnProfile:
             plain["stddev"] = sql("SQRT({})", dialect.variance(self.double))
         found = {Measure(Scan(self.rows), tuple(plain.values())): (tuple(plain), False)}
         if column.kind is not Kind.OTHER:
-            value = when(self._present, dialect.comparable(column))
-            estimate = dialect.estimate_distinct(value)
+            value, name = when(self._present, dialect.comparable(column)), sql("{}d", self.alias)
+            estimate = dialect.estimate_distinct(name)
+            computed = (named(dialect.sketched(value), name),) if estimate else ()
             distinct = estimate or dialect.count(sql("DISTINCT {}", value))
-            found[Measure(Scan(self.rows, "sketches"), (distinct,))] = (("distinct",), estimate is not None)
-        if self.full and self.is_number:
-            found |= self._quartiles()
+            found[Measure(Scan(self.rows, "sketches"), (distinct,), computed=computed)] = (
+                ("distinct",),
+                bool(estimate),
+            )
         return found
 
     @property
@@ -127,8 +134,8 @@ class ColumnProfile:
         below = (self.dialect.count_if(sql("{} < {}", self.double, edge)) for edge in edges)
         return Measure(Scan(self.rows, "histograms"), (*below, self.dialect.count(self.double)), (ends,))
 
-    def metrics(self, slice: int, answers: Mapping[Measure, Answer]) -> Iterator[Metric]:
-        for measure, (names, estimated) in self.statistics.items():
+    def metrics(self, statistics: Statistics, slice: int, answers: Mapping[Measure, Answer]) -> Iterator[Metric]:
+        for measure, (names, estimated) in statistics.items():
             values = values_of(answers[measure], slice) if measure in answers else None
             for index, name in enumerate(names if values is not None else ()):
                 value = values[index] if values else 0 if name in ("nulls", "missing", "distinct") else None
@@ -158,10 +165,17 @@ class ColumnProfile:
         double = self.dialect.cast(number, self.dialect.DOUBLE)
         return {name: sql("{}({})", Sql(function), double) for name, function in functions.items()}
 
-    def _quartiles(self) -> dict[Measure, tuple[tuple[str, ...], bool]]:
-        estimates = [self.dialect.estimate_quantile(self.double, q) for q in QUARTILES.values()]
+    def quartiles(self, present: Mapping[int, int]) -> Statistics:
+        """Given how many values each slice has."""
+        if not (self.full and self.is_number):
+            return {}
+        name = sql("{}v", self.alias)
+        estimates = [self.dialect.estimate_quantile(name, q) for q in QUARTILES.values()]
         if found := tuple(estimate for estimate in estimates if estimate):
-            return {Measure(Scan(self.rows, "sketches"), found): (tuple(QUARTILES), True)}
+            some = self.rows.where(thinned(self.dialect, self.rows, present, QUARTILE_VALUES))
+            return {
+                Measure(Scan(some, "sketches"), found, computed=(named(self.double, name),)): (tuple(QUARTILES), True)
+            }
         groups = (Group(self.dialect, (), TRUE, sql("{}q{}", self.alias, index)) for index in range(3))
         value = Value(self.double, Kind.FLOAT, "double")
         exact = [group.quantile(value, q) for group, q in zip(groups, QUARTILES.values(), strict=True)]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from dq_spark.plan.measures import MAX_JOINS
 from dq_spark.plan.questions import Question
+from dq_spark.plan.thinning import thinned
 from dq_spark.rules.checks import GROUP_SLICE, RowCheck, carried_names, joined
 from dq_spark.scope.rows import Rows
 from dq_spark.sql.columns import Kind, Value
@@ -117,18 +118,8 @@ def returned_rows(dialect: Dialect, query: Sql, keep: int | None, sliced: bool) 
 
 
 def _thinned(dialect: Dialect, rows: Rows, want: Want) -> Sql:
-    """Drop most rows by chance before they are ranked, leaving so many that falling short is out of the question.
-
-    Chance is drawn even where no row is dropped. It keeps Spark from moving the filter on the flags below the renamed
-    columns, where its planning time would double with each of them.
-    """
-    if dialect.random is None:
-        return TRUE
-    counts = {} if want.keep is None or want.check.order else want.counts
-    enough = 3 * (want.keep or 0) + 40
-    by_step: dict[int, list[Sql]] = {}
-    for slice, count in counts.items():
-        if step := max(0, (count // enough).bit_length() - 1) // 2:
-            by_step.setdefault(step, []).append(Sql(str(slice)))
-    arms = [sql("WHEN {} THEN {}", dialect.among(rows.slice, some), 4**step) for step, some in by_step.items()]
-    return sql("{} * {} < 1", dialect.random, sql("CASE {} ELSE 0 END", listed(arms, " ")) if arms else 0)
+    """Most rows go before they are ranked, leaving so many that falling short is out of the question."""
+    drawn = TRUE if want.keep is None or want.check.order else thinned(dialect, rows, want.counts, 3 * want.keep + 40)
+    # Chance keeps Spark from moving the filter on the flags below the renamed columns, where its planning time would
+    # double with each of them.
+    return sql("{} * 0 < 1", dialect.random) if drawn == TRUE and dialect.random else drawn

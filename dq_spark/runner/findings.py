@@ -87,7 +87,9 @@ def carry_out(plan: Plan, measurer: Measurer) -> tuple[list[Finding], Tallies]:
         if not measured.error_of(question.measures)
     }
     _add_results(plan, findings, tallies, measured)
-    for finding, metrics in zip(findings, observe(plan, measured, measure), strict=True):
+    for finding, metrics in zip(
+        findings, observe(plan, [each.rows_checked for each in findings], measured, measure), strict=True
+    ):
         counted = [Metric(None, "row_count", finding.row_count), Metric(None, "rows_checked", finding.rows_checked)]
         finding.metrics = counted + metrics
     return findings, tallies

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
 
 from dq_spark.errors import DqError
@@ -18,22 +18,32 @@ from dq_spark.sql.columns import Kind, Value
 from dq_spark.sql.variables import fill
 
 
-def observe(plan: Plan, measured: Measured, measure: Callable[[list[Measure]], None]) -> list[list[Metric]]:
+def observe(
+    plan: Plan, sizes: Sequence[int], measured: Measured, measure: Callable[[list[Measure]], None]
+) -> list[list[Metric]]:
+    """`sizes` are the rows checked in each bin."""
     slices = range(len(plan.bins))
-    basics = {profile: [list(profile.metrics(n, measured.answers)) for n in slices] for profile in plan.profiles}
+    basics = {
+        profile: [list(profile.metrics(profile.statistics, n, measured.answers)) for n in slices]
+        for profile in plan.profiles
+    }
     frequencies = {
         profile: found
         for profile, by_slice in basics.items()
         if (found := profile.frequencies({n: _value(by_slice[n], "distinct") or 0 for n in slices}))
     }
-    measure(list(frequencies.values()))
+    quartiles = {
+        profile: profile.quartiles({n: sizes[n] - int(_value(by_slice[n], "missing") or 0) for n in slices})
+        for profile, by_slice in basics.items()
+    }
+    measure([*frequencies.values(), *(each for found in quartiles.values() for each in found)])
     of_table = list(_of_table(plan))
     metrics = [[*of_table, *([age] if age else [])] for age in _ages(plan, measured)]
     for profile, by_slice in basics.items():
         further = [found[profile] for found in (frequencies, plan.histograms) if profile in found]
-        error = measured.error_of([*profile.statistics, *further])
+        error = measured.error_of([*profile.statistics, *quartiles[profile], *further])
         for n in slices:
-            metrics[n] += by_slice[n]
+            metrics[n] += [*by_slice[n], *profile.metrics(quartiles[profile], n, measured.answers)]
             if error:
                 message = without_values(error) if profile.masked else plan.reader.secrets.clean(str(error))
                 metrics[n].append(Metric(profile.column.name, "error", None, {"error": message}))

@@ -16,10 +16,12 @@ from dq_spark.sql.fragment import STAR, TRUE, Sql, all_of, named, nested, over, 
 Level = Literal["limit", "slice", "table"]
 """How much of the scope applies: all of it, all but the limit, or only the row filter."""
 
+MAX_IN_HEAP = 1_000_000
+"""So many hashes can be drawn by keeping the first, without sorting them all."""
 SLICE = Sql("dq__slice")
 ROWS = Sql("dq__rows")
 EVERY_COLUMN = sql("{}.*", ROWS)
-_BIN, _HASH, _TWIN, _DRAW = (Sql(f"dq__{name}") for name in ("bin", "hash", "twin", "draw"))
+_BIN, _HASH, _TWIN, _DRAW, _COPIES = (Sql(f"dq__{name}") for name in ("bin", "hash", "twin", "draw", "copies"))
 
 
 @dataclass(frozen=True)
@@ -85,16 +87,32 @@ class Scope:
 
     def _sampled(self, rows: Rows, limit: Limit) -> Rows:
         """Rank by a hash of the whole row, which no order or partitioning changes. Equal rows are numbered first."""
+        hashed = select([EVERY_COLUMN, named(self.dialect.row_hash(self.table.columns), _HASH)], rows.table)
+        outputs, keys = [*self._columns, *rows.keys], [*rows.keys, _HASH]
+        twin = named(sql("ROW_NUMBER() {}", over(keys, [_HASH])), _TWIN)
+        if not self.table.origin.version:
+            numbered = select([EVERY_COLUMN, twin], nested(hashed, ROWS))
+            return Rows(self._drawn(outputs, numbered, rows, limit), rows.slices)
+        # A pinned source reads the same twice, so only the hashes need be ranked.
+        drawn = self._drawn(keys, select([*keys, twin], nested(hashed, ROWS)), rows, limit)
+        own = [sql("{}_drawn", key) for key in keys]
+        copies = select([*map(named, keys, own), named(Sql("COUNT(*)"), _COPIES)], nested(drawn, ROWS), group_by=keys)
+        same = all_of(*(sql("{} = {}", *pair) for pair in zip(keys, own, strict=True)))
+        found = select(
+            [EVERY_COLUMN, _COPIES, twin], sql("{} JOIN ({}) dq__drawn ON {}", nested(hashed, ROWS), copies, same)
+        )
+        return Rows(select(outputs, nested(found, ROWS), sql("{} <= {}", _TWIN, _COPIES)), rows.slices)
+
+    def _drawn(self, outputs: Sequence[Sql], numbered: Sql, rows: Rows, limit: Limit) -> Sql:
         dialect = self.dialect
-        hashed = select([EVERY_COLUMN, named(dialect.row_hash(self.table.columns), _HASH)], rows.table)
-        twin = sql("ROW_NUMBER() {}", over([*rows.keys, _HASH], [_HASH]))
-        numbered = select([EVERY_COLUMN, named(twin, _TWIN)], nested(hashed, ROWS))
         draw = dialect.row_hash([Value(part, Kind.INTEGER) for part in (_HASH, _TWIN, dialect.number(limit.seed))])
+        if self.table.origin.version and not rows.keys and limit.rows <= MAX_IN_HEAP:
+            return dialect.limit(
+                sql("{} ORDER BY {}, {}", select(outputs, nested(numbered, ROWS)), draw, _HASH), limit.rows
+            )
         rank = sql("ROW_NUMBER() {}", over(rows.keys, [draw, _HASH]))
         ranked = select([EVERY_COLUMN, named(rank, _DRAW)], nested(numbered, ROWS))
-        return Rows(
-            select([*self._columns, *rows.keys], nested(ranked, ROWS), sql("{} <= {}", _DRAW, limit.rows)), rows.slices
-        )
+        return select(outputs, nested(ranked, ROWS), sql("{} <= {}", _DRAW, limit.rows))
 
     @property
     def _columns(self) -> list[Sql]:

@@ -346,6 +346,10 @@ class Dialect:
     def count_if(self, condition: Sql) -> Sql:
         return self.count(Sql("*") if condition == TRUE else when(condition, 1))
 
+    def sketched(self, value: Sql) -> Sql:
+        """What `estimate_distinct` is given."""
+        return value
+
     def estimate_distinct(self, value: Sql) -> Sql | None:
         return None
 

@@ -152,3 +152,17 @@ def test_samples_of_many_failed_rules_on_many_columns(spark, tmp_path, replay):
     job = {"name": "t", "source": {"path": tmp_path / "t.csv"}, "time_slice": {"column": "d"}, "rules": rules}
     dq_spark.run(job, spark, run_date="2024-01-02", replay=replay, results=tmp_path / "results")
     assert [len(rows) for rows in samples_in(tmp_path / "results").values()] == [2] * 38
+
+
+def test_a_file_gives_the_sample_that_its_rows_give(spark, tmp_path):
+    frame = spark.sql(f"select d, id % 7 a from ({DAYS})")
+    frame.write.parquet(str(tmp_path / "t"))
+    rules = [{"equal": "a", "value": n} for n in range(7)]
+    job = {"name": "t", "time_slice": {"column": "d", "bin": "month"}, "limit": 90, "rules": rules}
+    found = [
+        [[result.failed_rows for result in run.results] for run in outcome.runs]
+        for source, df in (({"path": tmp_path / "t"}, None), (None, frame))
+        for outcome in [dq_spark.run(job | {"source": source}, spark, df, "2024-02-01", 1, store=False)]
+    ]
+    assert found[0] == found[1]
+    assert [sum(90 - failed for failed in run) for run in found[0]] == [90, 90]

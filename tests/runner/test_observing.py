@@ -10,6 +10,7 @@ import pytest
 
 import dq_spark
 from dq_spark.engines.spark import SparkEngine
+from dq_spark.plan import profile
 from tests.conformance import things
 from tests.running import by_rule, runs_of
 
@@ -168,3 +169,11 @@ def test_a_job_that_always_runs_today_sees_its_schema_change(spark, tmp_path):
     runs_of(spark, orders(2), job, as_of=f"{day(0)}T06:00:00Z", results=tmp_path)
     (run,) = after(spark, tmp_path, f"select at, id from ({orders(2)})", job, as_of=f"{day(1)}T06:00:00Z").runs
     assert (run.partial, run.status, by_rule(run)["schema"].columns) == (True, "failed", ("amount", "shop"))
+
+
+def test_quartiles_of_many_values_and_of_few_among_many(spark, monkeypatch):
+    monkeypatch.setattr(profile, "QUARTILE_VALUES", 2000)
+    (run,) = runs_of(spark, "select id, if(id < 3, id, null) rare from range(100000)", {"profile": True})
+    found = {(metric.column, metric.metric): metric.value for metric in run.metrics}
+    assert [found["id", name] for name in ("q1", "median", "q3")] == pytest.approx([25000, 50000, 75000], abs=2500)
+    assert found["rare", "median"] == 1

@@ -115,8 +115,11 @@ class Spark(Dialect):
     def passes_luhn(self, digits: Sql) -> Sql:
         return sql("LUHN_CHECK({})", digits)
 
+    def sketched(self, value: Sql) -> Sql:
+        return sql("IF({0} IS NULL, NULL, XXHASH64({0}))", value)
+
     def estimate_distinct(self, value: Sql) -> Sql | None:
-        return sql("HLL_SKETCH_ESTIMATE(HLL_SKETCH_AGG(IF({0} IS NULL, NULL, XXHASH64({0}))))", value)
+        return sql("HLL_SKETCH_ESTIMATE(HLL_SKETCH_AGG({}))", value)
 
     def exact_sum(self, value: Value) -> Sql:
         # SUM of a BIGINT wraps or throws at 64 bits; of a decimal it gains ten digits.
