@@ -42,7 +42,7 @@ def open_path(
     if source.format == "delta" or (may_be_folder and not source.format and _has_delta_log(spark, local, path)):
         return open_delta(spark, source.location, source.options)
     files = cache(lambda: _all_files(spark, path, source.options))
-    if may_be_folder and "recursivefilelookup" not in map(str.lower, source.options):
+    if may_be_folder and source.format != "iceberg" and "recursivefilelookup" not in map(str.lower, source.options):
         _refuse_subfolders(files())
     format = source.format or _ending(source.location) or _format_of(source.location, files())
     if format == "csv":

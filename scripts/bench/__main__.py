@@ -12,6 +12,7 @@ from scripts.datasets import lineitem
 
 PARTS = {
     "peers": workloads.on_spark,
+    "partitioned": workloads.partitioned,
     "wide": partial(workloads.on_spark, workloads=["rules"]),
     "deequ": workloads.beside_deequ,
     "pushdown": workloads.pushdown,

@@ -37,6 +37,10 @@ def failing(counts):
     return sorted(int(count) for count in counts if count)
 
 
+def read(spark, path):
+    return spark.read.format("delta" if Path(path).is_dir() else "parquet").load(path)
+
+
 def on_day(day):
     return f"l_shipdate = date '{day}'" if day else "true"
 
@@ -89,7 +93,7 @@ def soda(source, dataset, day=None, conditions=None):
 def soda_on_spark(spark, path, day=None, conditions=None):
     from soda_sparkdf import SparkDataFrameDataSource
 
-    spark.read.parquet(path).createOrReplaceTempView("lineitem")
+    read(spark, path).createOrReplaceTempView("lineitem")
     source = SparkDataFrameDataSource.from_existing_session(spark, "bench")
     return soda({"data_sources": [source]}, "bench/lineitem", day, conditions)
 
@@ -112,7 +116,7 @@ def cuallee(spark, path, day=None, conditions=None):
         check.are_unique(KEY)
         # Its metric checks test only for equality. They cost the same.
         check.has_mean("l_quantity", 25).has_min("l_extendedprice", 901).has_max("l_tax", 0.08)
-    rows = check.validate(spark.read.parquet(path).where(on_day(day))).collect()
+    rows = check.validate(read(spark, path).where(on_day(day))).collect()
     return failing(row.violations for row in rows if row.rule not in ("has_mean", "has_min", "has_max"))
 
 
@@ -123,7 +127,7 @@ def great_expectations(spark, path, day=None):
     context.variables.progress_bars = {"globally": False}
     asset = context.data_sources.add_spark("bench", persist=False).add_dataframe_asset("lineitem")
     batch = asset.add_batch_definition_whole_dataframe("all").get_batch(
-        {"dataframe": spark.read.parquet(path).where(on_day(day))}
+        {"dataframe": read(spark, path).where(on_day(day))}
     )
     suite = gx.ExpectationSuite("lineitem", json.loads(EXPECTATIONS.read_text())["expectations"])
     return failing(result.result["unexpected_count"] for result in batch.validate(suite).results if not result.success)
@@ -141,7 +145,7 @@ def deequ(spark, path, day=None, conditions=None):
         holds += [f"{column} between {low} and {high}" for column, (low, high) in RANGES.items()]
         analyzers += [*map(Completeness, NOT_NULL), *(PatternMatch(*pair) for pair in REGEXES.items()), Uniqueness(KEY)]
         analyzers += [Mean("l_quantity"), Minimum("l_extendedprice"), Maximum("l_tax")]
-    runner = AnalysisRunner(spark).onData(spark.read.parquet(path).where(on_day(day)))
+    runner = AnalysisRunner(spark).onData(read(spark, path).where(on_day(day)))
     for analyzer in analyzers + [Compliance(f"c{n}", condition) for n, condition in enumerate(holds)]:
         runner = runner.addAnalyzer(analyzer)
     metrics = AnalyzerContext.successMetricsAsJson(spark, runner.run())
@@ -154,4 +158,4 @@ def deequ(spark, path, day=None, conditions=None):
 def deequ_profile(spark, path):
     from pydeequ.profiles import ColumnProfilerRunner
 
-    return len(ColumnProfilerRunner(spark).onData(spark.read.parquet(path)).run().profiles)
+    return len(ColumnProfilerRunner(spark).onData(read(spark, path)).run().profiles)

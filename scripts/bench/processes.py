@@ -1,13 +1,15 @@
 """Whole processes, from a cold start."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
-from dq_spark.engines.jars import delta_artifacts, jars
+from dq_spark.engines.jars import cache_folder, delta_artifacts, jars
 from scripts.bench.timing import median, row
 from scripts.datasets import nyc_table
 
@@ -46,9 +48,17 @@ def cold_starts():
             "dq-spark --help": ([tools / "dq-spark", "--help"], 0),
             "a bad job file": ([tools / "dq-spark", "run", "bad.yaml"], 2),
         }
-        environment = os.environ | {"PATH": f"{tools}{os.pathsep}{os.environ['PATH']}"}
-        for index, (title, (command, status)) in enumerate(commands.items()):
-            start = partial(subprocess.run, command, cwd=folder, env=environment, capture_output=True)
-            if index < 2:  # the tables are there from then on
-                assert (done := start()).returncode == status, done.stderr
-            row(title, f"{median(start, 1 if 1 < index < 7 else 3):.2f} s")
+        cache = Path(folder, "cache")
+        shutil.copytree(cache_folder() / "jars", cache / "jars")
+        environment = os.environ | {"PATH": f"{tools}{os.pathsep}{os.environ['PATH']}", "DQ_SPARK_CACHE": str(cache)}
+
+        def start(command, status):
+            done = subprocess.run(command, cwd=folder, env=environment, capture_output=True)
+            assert done.returncode == status, done.stderr
+
+        start(*commands["a bare script"])  # its table is there from then on
+        for title in ("the first run, which makes the tables", "the second, which saves Java's classes"):
+            row(title, f"{median(partial(start, *commands['dq-spark run']), 1):.2f} s")
+        time.sleep(30)  # until they are saved
+        for index, (title, command) in enumerate(commands.items()):
+            row(title, f"{median(partial(start, *command), 1 if 1 < index < 7 else 3):.2f} s")

@@ -1,11 +1,14 @@
 """Timing tools in turn, and printing a row of the table."""
 
+import itertools
 import statistics
 import time
 
 ROUNDS = 3
-OUTCLASSED = 1.25
-"""A peer this many times slower than the fastest is timed once."""
+MIN_SECONDS = 30
+"""Short workloads get more rounds."""
+OUTCLASSED = 1.5
+"""A peer this many times slower than the fastest is not timed again."""
 
 
 def seconds(work):
@@ -21,15 +24,18 @@ def median(work, rounds=ROUNDS):
 def race(workload, ours, peers):
     """Every tool must give the same answer."""
     times, answers = {name: [] for name in ("dq_spark", *peers)}, {}
-    for round in range(ROUNDS):
+    start = time.perf_counter()
+    for round in itertools.count():
+        if round >= ROUNDS and time.perf_counter() - start > MIN_SECONDS:
+            break
         fastest = min(min(times[name], default=0) for name in peers)
         for name, work in {"dq_spark": ours, **peers}.items():
-            if not round or name == "dq_spark" or times[name][0] < OUTCLASSED * fastest:
+            if not round or name == "dq_spark" or min(times[name]) < OUTCLASSED * fastest:
                 taken, answers[name] = seconds(work)
                 times[name].append(taken)
     assert all(answer == answers["dq_spark"] for answer in answers.values()), answers
     medians = {name: statistics.median(taken) for name, taken in times.items()}
-    others = ", ".join(f"{name} {medians[name]:.2f} s{' (once)' * (len(times[name]) == 1)}" for name in peers)
+    others = ", ".join(f"{name} {medians[name]:.2f} s{' *' * (len(times[name]) < ROUNDS)}" for name in peers)
     row(
         workload,
         f"{medians['dq_spark']:.2f} s",

@@ -44,7 +44,7 @@ def loop(check, days):
 def against(spark, path, tools, workloads):
     source = {"path": path}
     checks = {name: partial(tool, spark, path) for name, tool in tools.items()}
-    for work in (partial(ours, spark, source), *(partial(check, DAY) for check in checks.values())):
+    for work in (partial(ours, spark, source, 0), *(partial(check, DAY) for check in checks.values())) * 2:
         work()  # warm up
     for title, replay, days in (
         ("20 rules, whole table", None, [None]),
@@ -74,6 +74,14 @@ def on_spark(spark, path, workloads=("table", "day", "days")):
             as_expectations,
             {"GX": loop(partial(peers.great_expectations, spark, path), [None])},
         )
+
+
+def partitioned(spark, path):
+    """One day of a Delta table with a partition for each of 120."""
+    with tempfile.TemporaryDirectory() as table:
+        rows = spark.read.parquet(path).where(f"l_shipdate between date '{DAY}' - 119 and date '{DAY}'")
+        rows.coalesce(1).write.format("delta").partitionBy("l_shipdate").save(table)
+        against(spark, table, {"Soda": peers.soda_on_spark, "cuallee": peers.cuallee}, ["day"])
 
 
 def beside_deequ(spark, path, workloads=("table", "day", "days", "rules")):

@@ -1,3 +1,4 @@
+import pyarrow.parquet as pq
 import pytest
 from chispa import assert_df_equality
 
@@ -104,13 +105,17 @@ def test_split_never_ignores_a_rule_unasked(spark):
     assert [part.count() for part in dq_spark.split(job, spark.sql(ORDERS), skip=["regions"])] == [3, 2]
 
 
-def test_a_day_of_a_partitioned_delta_table_reads_only_its_own_files(spark, tmp_path):
+@pytest.mark.parametrize("layout", ["partitioned", "clustered"])
+def test_a_day_of_a_delta_table_reads_only_its_own_files(spark, tmp_path, layout):
     rows = "select id, nullif(string(id), '4') note, date '2024-01-01' + cast(id % 3 as int) day from range(30)"
-    spark.sql(rows).write.format("delta").partitionBy("day").save(str(tmp_path))
-    for file in tmp_path.glob("day=2024-01-03/*.parquet"):
-        file.unlink()
+    writer = spark.sql(rows).coalesce(1).sortWithinPartitions("day").write.format("delta")
+    writer = writer.partitionBy("day") if layout == "partitioned" else writer.option("maxRecordsPerFile", 10)
+    writer.save(str(tmp_path))
+    for file in tmp_path.rglob("part-*.parquet"):
+        if pq.read_table(file, columns=["id"])["id"][0].as_py() % 3 == 2:
+            file.unlink()
     job = {"name": "t", "source": {"path": tmp_path}, "time_slice": {"column": "day"}}
-    job["rules"] = [{"not_null": "note"}, {"unique": "id"}]
+    job["rules"] = [{"not_null": ["note", "day"]}, {"unique": "id"}]
     runs = dq_spark.run(job, spark, run_date="2024-01-02", replay=1, store=False).runs
     assert [(run.results[0].rows_checked, run.results[0].failed_rows) for run in runs] == [(10, 0), (10, 1)]
     assert dq_spark.run(job, spark, run_date="2024-01-03", store=False).status == "error"
