@@ -67,7 +67,7 @@ class Job:
         """They also judge the rows that are in no slice, or `not_null` there could never fail."""
         column = (self.time_slice.column or "").casefold()
         sliced = (rule for rule in self.rules if isinstance(rule, EachColumn) and rule.level != "table")
-        return tuple(rule for rule in sliced if rule.columns[0].casefold() == column)
+        return tuple(rule for rule in sliced if [name.casefold() for name in rule.columns] == [column])
 
     @cached_property
     def bins_back(self) -> int:

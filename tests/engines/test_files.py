@@ -107,7 +107,7 @@ def test_a_cached_nan_is_not_skipped(spark, tmp_path):
         pytest.param('{"id": 1}\n{"id": \n{"id": 2}\n', {"name": "t.jsonl"}, 1, "JSON", marks=pytest.mark.smoke),
         ('{"id": 1, "n": "x"}\n{"id": 2, "n": 1}\n', {"name": "t.json", "schema": "id INT, n INT"}, 1, "schema"),
         ('{\n "id": 1\n}\n{\n "id": 2\n}\n', {"name": "t.json"}, 1, "one a line"),
-        ('{"id": [{}, {}]}\n{"id": []},{"id": []}\n{"id": [{},{\n', {"name": "t.json"}, 2, "one a line"),
+        ('{"id": [{"a": 1}, {}]}\n{"id": []},{"id": []}\n{"id": [{},{\n', {"name": "t.json"}, 2, "one a line"),
     ],
 )
 def test_malformed_records_fail_the_run(spark, tmp_path, content, source, count, cause):
