@@ -1,6 +1,7 @@
 # Set-up that scripts/demo, scripts/test and scripts/benchmark share. It is sourced, and leaves the shell in the root.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
+export UV_TLS_CA_STORE=system  # as pip does, so that a company mirror is trusted
 
 # system_packages DEBIAN_PACKAGES HOMEBREW_PACKAGES: install them, or name the command that does.
 system_packages() {
@@ -43,5 +44,5 @@ environment() {
     .venv/bin/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
   fi
   [ -x "$folder/bin/python" ] || { echo "Creating $folder"; .venv/bin/uv venv --quiet --python .venv/bin/python "$folder"; }
-  UV_NATIVE_TLS=1 .venv/bin/uv pip install --quiet --compile-bytecode --python "$folder/bin/python" "$@"
+  .venv/bin/uv pip install --quiet --compile-bytecode --python "$folder/bin/python" "$@"
 }

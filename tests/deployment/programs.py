@@ -15,7 +15,7 @@ _OF_THE_LAUNCHER = re.compile(
 def environment(**more):
     kept = {name: value for name, value in os.environ.items() if not re.match("(PY)?SPARK_|PYTHONPATH", name)}
     quick = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
-    ours = {"JAVA_TOOL_OPTIONS": quick, "SPARK_LOCAL_IP": "127.0.0.1", "UV_NATIVE_TLS": "1"}
+    ours = {"JAVA_TOOL_OPTIONS": quick, "SPARK_LOCAL_IP": "127.0.0.1", "UV_TLS_CA_STORE": "system"}
     return kept | ours | {name: str(value) for name, value in more.items()}
 
 
