@@ -24,7 +24,8 @@ class Seen(IntFlag):
     DATE = 64
     LOCAL_TIME = 128
     INSTANT = 256
-    TEXT = 512
+    CODE_OR_DOUBLE = 512
+    TEXT = 1024
 
 
 _WHOLE = "-?(?:0|[1-9][0-9]*)"
@@ -32,8 +33,8 @@ _TIME = REAL_DATE + r"[T ](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]{1
 _SHAPES = {
     Seen.INTEGER: "0|-?[1-9][0-9]{0,17}|-?[1-8][0-9]{18}",
     Seen.DECIMAL: rf"{_WHOLE}(?:\.[0-9]+)?",
-    # "1e5" could be a code, so an exponent counts only with a point or a sign.
     Seen.DOUBLE: rf"{_WHOLE}(?:\.[0-9]+[eE][+-]?|[eE][+-])[0-9]{{1,3}}|NaN|-?Infinity",
+    Seen.CODE_OR_DOUBLE: f"{_WHOLE}[eE][0-9]{{1,2}}",
     Seen.COMMA_OR_THOUSANDS: "-?[1-9][0-9]{0,2},[0-9]{3}",
     Seen.COMMA: f"{_WHOLE},[0-9]+",
     Seen.BOOLEAN: "true|false|True|False|TRUE|FALSE",
@@ -41,7 +42,7 @@ _SHAPES = {
     Seen.LOCAL_TIME: _TIME,
     Seen.INSTANT: _TIME + "(?:Z|[+-](?:0[0-9]|1[0-7]):[0-5][0-9])",
 }
-_NUMBERS = Seen.INTEGER | Seen.DECIMAL | Seen.DOUBLE | Seen.COMMA | Seen.COMMA_OR_THOUSANDS
+_NUMBERS = Seen.INTEGER | Seen.DECIMAL | Seen.DOUBLE | Seen.CODE_OR_DOUBLE | Seen.COMMA | Seen.COMMA_OR_THOUSANDS
 MIN_DIGITS = 10
 """Every number is given room for these, so that growing ones stay usual."""
 _COLUMNS_AT_ONCE = 100
@@ -102,6 +103,8 @@ class Survey:
 
     def typed(self, column: Sql, had_commas: bool) -> Sql:
         seen = Seen.DECIMAL if had_commas else self.seen
+        if Seen.CODE_OR_DOUBLE in seen and self.scale:  # 1e3 is a number only among fractions
+            seen = seen & ~Seen.CODE_OR_DOUBLE | Seen.DOUBLE
         if seen and seen in Seen.INTEGER | Seen.DECIMAL | Seen.DOUBLE:
             type = "BIGINT" if seen == Seen.INTEGER else None if Seen.DOUBLE in seen else self._decimal
             type = type or ("DOUBLE" if self.digits <= 15 else None)  # a double would merge longer ids

@@ -15,6 +15,7 @@ _LEAST_SHIFT = 0.1
 _LEAST_NEW_ROWS, _LEAST_NEW_SHARE = 3, 0.005
 # A value that chance would give this many rows is absent by chance once in 160,000 slices.
 _LEAST_MISSED_ROWS = 12
+_LEAST_REPEATS = 10
 _LISTED = 3
 
 
@@ -33,6 +34,8 @@ def mix_of(each: Slice, column: str) -> Mix | None:
     rows = sum(count for _, count in detail.get("values") or ())
     if not rows or not detail.get("complete"):
         return None
+    if each.value(column, "mean") is not None and rows < _LEAST_REPEATS * len(detail["values"]):
+        return None  # numbers that seldom repeat are measurements, in which new values are no news
     return Mix({str(value): count / rows for value, count in detail["values"]}, rows)
 
 

@@ -75,12 +75,18 @@ def _results(results: Iterable[Result]) -> Table:
         status = "warning" if (result.status, result.severity) == ("failed", "warning") else result.status
         share = f"{result.failed_pct:.3g}%" if result.failed_pct else ""
         groups = f" in {result.failed_groups:,} groups" if result.failed_groups else ""
-        note = f"is {result.observed:,.8g}" if result.observed is not None else share + groups
+        note = share + groups if result.observed is None else _observed(result.type, result.observed)
         counts = ("" if count is None else f"{count:,}" for count in (result.failed_rows, result.rows_checked))
         judged = result.status in ("passed", "failed")
         bad = result.status == "failed" if result.failed_pct is None else result.failed_pct / 100
         table.add_row(plain(result.rule), _status(status), _bar(bad) if judged else "", *counts, note)
     return table
+
+
+def _observed(type: str, value: float) -> str:
+    if type == "freshness":
+        return f"is {value / 3600:,.1f} h old"
+    return f"is {value:,.8g}" if abs(value) >= 1 else f"is {value:.3g}"
 
 
 def _print_replay(runs: Sequence[Run], console: Console) -> None:

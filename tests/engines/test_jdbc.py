@@ -24,11 +24,11 @@ def run(spark, source, rules, **job):
 
 
 def statements(server, action):
-    """What the server logged while the action ran, less Spark's probes for a schema."""
+    """What the server logged while the action ran, less the probes for a schema."""
     start = server.log.stat().st_size
     action()
     logged = re.findall(r"execute \S+: (SELECT .*)", server.log.read_bytes()[start:].decode())
-    return [statement for statement in logged if "dq__query" in statement and not statement.endswith("WHERE 1=0")]
+    return [text for text in logged if "dq__query" in text and not re.search("WHERE 1=0$|PG_TYPEOF", text)]
 
 
 @pytest.fixture(scope="module")

@@ -117,3 +117,9 @@ def test_a_failure_names_a_changed_filter() -> None:
 def test_a_flag_that_is_seldom_set_becomes_usual() -> None:
     slices = [day(n, *table(refunded=[int(n % 20 == 19)] + [0] * 299)) for n in range(130)]
     assert alarms(replay(Drift(), slices)) == [19, 39]
+
+
+def test_new_readings_in_small_slices_are_not_new_categories() -> None:
+    warm = [day(n, *table(temp=[50 + (n + hour) % 20 * 0.9 for hour in range(72)])) for n in range(30)]
+    cooler = day(30, *table(temp=[48.2 + hour % 20 * 0.9 for hour in range(72)]))
+    assert {result.status for result in replay(Drift(), [*warm, cooler])[-1]} == {"passed"}
