@@ -21,6 +21,13 @@ class Layout:
     header: list[str]
     above: list[list[str]]
     """Title rows, and rows of nothing but separators, before the header."""
+    rows: list[list[str]]
+    """The first records."""
+
+    @property
+    def is_spaced(self) -> bool:
+        """Whether a space follows each separator, as people type them."""
+        return len(self.header) > 1 and all(name.startswith(" ") for name in self.header[1:])
 
 
 def find_layout(lines: list[str], separator: str | None, quote: str, has_header: bool) -> Layout:
@@ -64,13 +71,13 @@ def _layout(separator: str, records: list[list[str]], has_header: bool, certain:
     if any(map(_filled, above)):
         regular = rows and sum(len(row) == width for row in rows) >= 0.9 * len(rows)
         if not (regular and len(header) == width and _is_names(header)):
-            return Layout(separator, records[0], [])
+            return Layout(separator, records[0], [], records[1:])
         if len(above) == 1 and above[0][0].isidentifier() and _is_names(rows[0]) and not certain:
             raise SourceError(
                 f'"{above[0][0]}" could be a title, or the header of the only column. If it is a title, set options: '
                 f"{{sep: {separator!r}}}. If not, set sep to a character that the file does not hold"
             )
-    return Layout(separator, header, above)
+    return Layout(separator, header, above, rows if has_header else records)
 
 
 def _is_names(record: list[str]) -> bool:

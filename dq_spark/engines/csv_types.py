@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntFlag
 
-from dq_spark.errors import SourceError
 from dq_spark.sql import regex
 from dq_spark.sql.dialect import REAL_DATE
 from dq_spark.sql.dialects.spark import Spark
@@ -124,10 +123,7 @@ def declared(text: Sql, type: str, options: Mapping[str, str]) -> tuple[Sql, Sql
     format = options.get("dateformat" if type == "date" else "timestampformat")
     value = _dialect.convert(text, Sql(type))
     if type in ("date", "timestamp", "timestamp_ntz"):
-        try:
-            reading = read_time(_dialect, text, parse_format(format) if format else ISO)
-        except ValueError as error:
-            raise SourceError(str(error)) from None
+        reading = read_time(_dialect, text, parse_format(format) if format else ISO)
         micros = sql("CAST({} * 1000000 AS BIGINT)", reading.utc(exact=True) if type != "date" else reading.seconds)
         local = sql("TIMESTAMP_NTZ '1970-01-01 00:00:00' + {} * INTERVAL '0.000001' SECOND", micros)
         value = sql("TIMESTAMP_MICROS({})", micros) if type == "timestamp" else _dialect.cast(local, Sql(type))

@@ -32,7 +32,11 @@ _ENDINGS |= dict.fromkeys(("csv", "tsv", "psv", "txt"), "csv") | dict.fromkeys((
 
 
 def open_path(
-    spark: SparkSession, source: Source, cached: Callable[[DataFrame], DataFrame], reads_rows: bool
+    spark: SparkSession,
+    source: Source,
+    formats: Mapping[str, str],
+    cached: Callable[[DataFrame], DataFrame],
+    reads_rows: bool,
 ) -> Opened:
     path, local = source.location, Path(source.location)
     may_be_folder = not glob.has_magic(path)
@@ -46,7 +50,7 @@ def open_path(
         _refuse_subfolders(files())
     format = source.format or _ending(source.location) or _format_of(source.location, files())
     if format == "csv":
-        opened = open_csv(spark, path, source.options, source.ddl, cached)
+        opened = open_csv(spark, path, source, formats, cached)
     elif format == "json":
         opened = open_json(spark, path, source, reads_rows)
     else:

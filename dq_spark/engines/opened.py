@@ -21,5 +21,7 @@ class Opened:
     """Where types were inferred: the same rows with, in further columns, the text that was in the file."""
     cells: Mapping[str, str] = field(default_factory=dict)
     """The further column of each column whose type was inferred."""
+    doubts: Mapping[str, str] = field(default_factory=dict)
+    """By column, its `Value.doubt`."""
     delta: Sql | None = None
     """The name of the Delta table."""

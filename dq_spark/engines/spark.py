@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -37,7 +37,7 @@ class SparkEngine:
         self._reads_rows = reads_rows
         self._views: dict[str, Opened] = {}
         self._cached: list[DataFrame] = []
-        self._tables: dict[tuple[str, str], Table] = {}
+        self._tables: dict[str, Table] = {}
 
     def __enter__(self) -> SparkEngine:
         return self
@@ -49,15 +49,16 @@ class SparkEngine:
             for frame in self._cached:
                 frame.unpersist()
 
-    def open(self, source: Source, label: str) -> Table:
-        if (key := (source.model_dump_json(), label)) not in self._tables:
-            self._tables[key] = self._open(source, label)
+    def open(self, source: Source, label: str, formats: Mapping[str, str] | None = None) -> Table:
+        """`formats` are those that the job gives for columns, by their names in lower case."""
+        if (key := repr((source.model_dump_json(), label, formats or {}))) not in self._tables:
+            self._tables[key] = self._open(source, label, formats or {})
         return self._tables[key]
 
-    def _open(self, source: Source, label: str) -> Table:
+    def _open(self, source: Source, label: str, formats: Mapping[str, str]) -> Table:
         with explained(SourceError, f"{label} cannot be read: "):
             if source.path:
-                return self.register(open_path(self.spark, source, self.cached, self._reads_rows), label)
+                return self.register(open_path(self.spark, source, formats, self.cached, self._reads_rows), label)
             if source.query:
                 return self.register(Opened(self.spark.sql(source.query), sql("({})", Sql(source.query))), label)
             return self.register(
@@ -78,7 +79,8 @@ class SparkEngine:
         # Dropping a view uncaches its plan, which therefore must not be the caller's own.
         opened.frame.where("1 = 1").createOrReplaceTempView(name)
         self._views[name] = opened
-        columns = columns_of(label, opened.frame.schema, self.dialect)
+        typed = columns_of(label, opened.frame.schema, self.dialect)
+        columns = Columns(label, [replace(column, doubt=opened.doubts.get(column.name, "")) for column in typed])
         written = None
         if opened.written:
             relation = self.register(opened.written, label).relation

@@ -9,8 +9,9 @@ from dq_spark.monitors.suggest_facts import Facts, Suggestion
 from dq_spark.monitors.suggest_keys import single_key
 from dq_spark.monitors.suggest_numbers import number_rules
 from dq_spark.monitors.suggest_text import text_rules
-from dq_spark.monitors.suggest_times import in_both_orders, is_time_rule, time_rules
+from dq_spark.monitors.suggest_times import is_time_rule, time_rules
 from dq_spark.rules.rule import Rule
+from dq_spark.sql.time_format import in_both_orders
 
 _PURPOSES = {"not_null": "presence", "not_missing": "presence", "unique": "key"}
 _PURPOSES |= dict.fromkeys(("valid", "match", "equal", "in_set", "in_range", "greater_than", "less_than"), "values")

@@ -6,15 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from dq_spark.monitors.suggest_facts import Facts, Suggestion
-from dq_spark.sql.time_format import ISO, ISO_TIMESTAMP, TimeFormat, parse_format
+from dq_spark.sql.time_format import COMMON_FORMATS, ISO, ISO_TIMESTAMP, TimeFormat, parse_format
 
-_DATES = (
-    *("YYYYMMDD", "YYYY-M-D", "YYYY/M/D", "YYYY.M.D"),
-    *(f"{order}{mark}YYYY".replace(" ", mark) for mark in "/-." for order in ("D M", "M D")),
-    *("D-MMM-YYYY", "D MMM YYYY", "D MMMM YYYY", "MMM D, YYYY", "MMMM D, YYYY", "D-MMM-YY", "D/M/YY", "M/D/YY"),
-)
-_CLOCKS = (" H:mm", " H:mm:ss", " H:mm:ss.SSS", " H:mm a", " H:mm:ss a")
-_FORMATS = (*_DATES, "YYYYMMDDHHmmss", *(day + clock for day in _DATES for clock in _CLOCKS))
 _EPOCH_WORDS = {"time", "at", "created", "updated", "millis"}
 
 
@@ -31,7 +24,7 @@ def time_rules(column: Facts) -> Iterator[Suggestion]:
     elif _fit(column.seen, ISO):
         yield column.suggest("valid", f"{evidence} ISO dates", type="date")
     else:
-        for format in map(parse_format, _FORMATS):
+        for format in map(parse_format, COMMON_FORMATS):
             if _fit(column.seen, format):
                 type = "timestamp" if format.has("hour") else "date"
                 yield column.suggest("valid", f"{evidence} {type}s", type=type, format=format.text)
@@ -47,10 +40,6 @@ def epoch_format(column: Facts) -> str | None:
 
 def is_time_rule(suggestion: Suggestion) -> bool:
     return suggestion.type == "valid" and suggestion.options["type"] in ("date", "timestamp")
-
-
-def in_both_orders(formats: Sequence[str]) -> bool:
-    return {"D", "M"} <= {format[:1] for format in formats if "MMM" not in format}
 
 
 def _fit(values: Sequence[str], format: TimeFormat) -> bool:

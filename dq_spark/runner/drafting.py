@@ -11,7 +11,6 @@ from dq_spark.engines.spark import SparkEngine
 from dq_spark.job.draft import Draft
 from dq_spark.job.model import Job
 from dq_spark.monitors.suggest_slices import Replay, TimeColumn, first_replay, time_columns
-from dq_spark.monitors.suggest_times import in_both_orders
 from dq_spark.runner.distribution import count_values
 from dq_spark.runner.reader import Reader
 from dq_spark.runner.schedule import When, schedule
@@ -19,6 +18,7 @@ from dq_spark.runner.suggesting import suggest_rules
 from dq_spark.sql import regex
 from dq_spark.sql.columns import Kind
 from dq_spark.sql.fragment import all_of, named, negate, select, sql
+from dq_spark.sql.time_format import in_both_orders
 
 _PLAIN_MARKERS = ("NULL", "null", "\\N", "#N/A")
 _WORD_MARKERS = ("NA", "N/A", "n/a", "None", "nan", "-", "?")

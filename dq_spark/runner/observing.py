@@ -14,7 +14,7 @@ from dq_spark.records import Metric
 from dq_spark.runner.masks import without_values
 from dq_spark.runner.measuring import Measured
 from dq_spark.runner.planning import Plan
-from dq_spark.sql.columns import Kind, Value
+from dq_spark.sql.columns import TIMES, Kind, Table, Value
 from dq_spark.sql.variables import fill
 
 
@@ -73,15 +73,18 @@ def _value(metrics: Iterable[Metric], name: str) -> float | None:
 
 def _of_table(plan: Plan) -> Iterator[Metric]:
     settings = plan.reader.job.settings
-    inferred = plan.scope.table.written is not None
-    yield Metric(None, "schema", None, {"columns": {c.name: _type(c, inferred) for c in plan.scope.table.columns}})
+    yield Metric(
+        None, "schema", None, {"columns": {c.name: _type(c, plan.scope.table) for c in plan.scope.table.columns}}
+    )
     filter = fill(settings.filter.model_dump_json(exclude_none=True), settings.vars) if settings.filter else ""
     yield Metric(None, "filter", None, {"fingerprint": sha256(filter.encode()).hexdigest()[:16]})
 
 
-def _type(column: Value, inferred: bool) -> str:
-    """A CSV file has no types of its own, and one more decimal in today's file is no change of schema."""
-    return "number" if inferred and column.kind in (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT) else column.type
+def _type(column: Value, table: Table) -> str:
+    """A CSV file has no types of its own. One more decimal, or a day above 12, is no change of schema."""
+    if column.name in table.origin.respelled and column.kind in TIMES:
+        return "string"
+    return "number" if table.written and column.kind in (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT) else column.type
 
 
 def _ages(plan: Plan, measured: Measured) -> list[Metric | None]:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 from pyspark.sql import DataFrame
 
+from dq_spark.config.rows import EPOCH_FORMATS
 from dq_spark.config.secrets import Secrets, without_passwords
 from dq_spark.config.sources import Connection, Source
 from dq_spark.engines.databricks import read_secret
@@ -180,8 +181,12 @@ class Reader:
             with explained(SourceError, f"{label}: "):
                 changes["query"] = translate(prepare(source.query, dialect, values), dialect, engine.dialect, ())
         source = source.model_copy(update=changes)
+        if not isinstance(engine, JdbcEngine):
+            column, format = self.job.time_slice.column, self.job.time_slice.format
+            known = {column.casefold(): format} if scoped and column and format and format not in EPOCH_FORMATS else {}
+            return self.spark_engine.open(source, label, known)
         table = engine.open(source, label)
-        if self.pushdown or not isinstance(engine, JdbcEngine):
+        if self.pushdown:
             return table
         bins = [bin] if self.job.rows_vary else self.bins
         where = pushed_scope(self.job, self._context(engine.dialect, table, bin), bins) if scoped else Sql("1 = 1")

@@ -55,7 +55,11 @@ class Context:
             names = (self._table_name(found.name) for found in UserQuery(prepared, self.written_in).references)
             others = [column for name in names if name for column in self.open_table(name).columns]
             prepared = translate(prepared, self.written_in, self.dialect, [*self.columns, *others])
-        return UserQuery(prepared, self.dialect)
+        query = UserQuery(prepared, self.dialect)
+        for column in map(self.columns.get, query.ordered):
+            if column and column.doubt:
+                raise RuleError(f'"{column.name}" is text, and would be compared letter by letter: {column.doubt}')
+        return query
 
     def condition(self, text: str) -> Sql:
         query = self.query(text)

@@ -38,6 +38,8 @@ class Value:
     type: str = ""
     name: str = ""
     fields: tuple[Value, ...] = ()
+    doubt: str = ""
+    """Why a file's column that looks like numbers or dates is text."""
 
     @property
     def scale(self) -> int:
@@ -105,6 +107,8 @@ class Origin:
     has_statistics: bool = False
     """Whether it is large, and its files say where they hold no nulls."""
     is_cached: bool = False
+    respelled: frozenset[str] = frozenset()
+    """Columns whose dates or numbers were read from a local spelling."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ Fields are cut out of the text and added up, since each engine's own parser is l
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -77,6 +78,17 @@ def _iso(text: str, time: str) -> TimeFormat:
 
 ISO = _iso("YYYY-MM-DD", "?")
 ISO_TIMESTAMP = _iso("YYYY-MM-DD HH:MM:SS", "")
+_DATES = (
+    *("YYYYMMDD", "YYYY-M-D", "YYYY/M/D", "YYYY.M.D"),
+    *(f"{order}{mark}YYYY".replace(" ", mark) for mark in "/-." for order in ("D M", "M D")),
+    *("D-MMM-YYYY", "D MMM YYYY", "D MMMM YYYY", "MMM D, YYYY", "MMMM D, YYYY", "D-MMM-YY", "D/M/YY", "M/D/YY"),
+)
+_CLOCKS = (" H:mm", " H:mm:ss", " H:mm:ss.SSS", " H:mm a", " H:mm:ss a")
+COMMON_FORMATS = (*_DATES, "YYYYMMDDHHmmss", *(day + clock for day in _DATES for clock in _CLOCKS))
+
+
+def in_both_orders(formats: Sequence[str]) -> bool:
+    return {"D", "M"} <= {format[:1] for format in formats if "MMM" not in format}
 
 
 @lru_cache(maxsize=256)

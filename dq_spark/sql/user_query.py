@@ -101,6 +101,13 @@ class UserQuery:
         paths = ([part.name for part in column.parts] for column in self.tree.find_all(exp.Column, bfs=False))
         return [".".join(path[start:end]) for path in paths for start, end in _spans(len(path))]
 
+    @property
+    def ordered(self) -> list[str]:
+        """The columns whose bare values it tells apart by which is greater."""
+        orderings = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between, exp.Min, exp.Max, exp.Least, exp.Greatest)
+        columns = self.tree.find_all(exp.Column) if self.tree else ()
+        return [column.name for column in columns if isinstance(column.parent, orderings)]
+
     @cached_property
     def reads_all_columns(self) -> bool:
         if self.tree is None or any(not isinstance(s.parent, exp.Count) for s in self.tree.find_all(exp.Star)):

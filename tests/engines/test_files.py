@@ -46,6 +46,7 @@ def read(spark, tmp_path):
         ('"Prices, 2024",,\n,,\n' + CLEAN, {}),
         ("Prices\nas of May\n\n" + CLEAN, {"name": "[a] b.csv"}),
         ("sep=,\n" + CLEAN, {}),
+        ('id, city, price\n1, Köln, 1.50\n2, "São Paulo, SP", 20.25\n', {}),
         (gzip.compress(CLEAN.encode()), {"name": "t.csv.gz"}),
         (CLEAN.encode("latin-1"), {"options": {"encoding": "ISO-8859-1"}}),
         (CLEAN.encode("utf-16"), {"options": {"encoding": "UTF-16"}}),
@@ -72,6 +73,61 @@ def test_a_type_is_chosen_only_if_it_loses_nothing(spark, read):
         "timestamp_ntz '2024-03-10 02:30:00' local, true flag, '1' late"
     )
     assert_df_equality(frame.limit(1), expected, ignore_nullable=True)
+
+
+def test_local_spellings_give_the_values_of_plain_ones(read):
+    spellings = {
+        "2024-01-31;2024-02-03": ["31/01/2024;03/02/2024", "1/31/2024;2/3/2024", "31.1.2024;3.2.2024"],
+        "2024-05-01;2024-05-03": ["2024/05/01;2024/5/3", "1 May 2024;3 may 2024", "May 1, 2024;May 3, 2024"],
+        "2024-01-31 18:30:00;2024-02-03 00:05:00": ["1/31/2024 6:30 PM;2/3/2024 12:05 AM"],
+        "1234.50;-7": ["1,234.50;-7", "1.234,50;-7", "1 234,50;-7", "1'234.50; -7"],
+        "1234567;8": ["1,234,567;8"],
+    }
+    pairs = [(plain, local) for plain, some in spellings.items() for local in some]
+
+    def rows(side):
+        lines = zip(*(pair[side].split(";") for pair in pairs), strict=True)
+        header = ";".join(f"c{n}" for n in range(len(pairs)))
+        return read("\n".join([header, *map(";".join, lines)]), f"{side}.csv")[0].collect()
+
+    assert rows(1) == rows(0)
+
+
+@pytest.mark.parametrize(
+    ("cells", "settled_by", "hint"),
+    [
+        ("02/01/2024;01/02/2024", {"dateFormat": "DD/MM/YYYY"}, "either order"),
+        ("9,000;10,000", {"decimalMark": "."}, "decimalMark"),
+        ("999.000.000;1.000.000.000", {"decimalMark": ","}, "decimalMark"),
+        ("9;10\n8;11\nNA;NA", {"nullValue": "NA"}, "nullValue"),
+    ],
+)
+def test_sql_does_not_order_what_could_be_misread(spark, tmp_path, cells, settled_by, hint):
+    (tmp_path / "t.csv").write_text(f"a;b\n{cells}\n")
+    doubted, settled = (
+        dq_spark.run(
+            {
+                "name": "t",
+                "source": {"path": tmp_path / "t.csv", "options": options},
+                "rules": [{"sql": "select a from t where a > b"}],
+            },
+            spark,
+            store=False,
+        )
+        .runs[0]
+        .results[0]
+        for options in ({}, settled_by)
+    )
+    assert (doubted.status, settled.status) == ("error", "passed")
+    assert hint in doubted.message
+
+
+def test_the_slices_format_outranks_what_the_rows_suggest(spark, tmp_path):
+    (tmp_path / "t.csv").write_text("id,d\n1,01/02/2024\n2,13/01/2024\n")
+    job = {"name": "t", "source": {"path": tmp_path / "t.csv"}, "time_slice": {"column": "d", "format": "MM/DD/YYYY"}}
+    (run,) = dq_spark.run(job, spark, run_date="2024-01-02", store=False).runs
+    assert run.row_count == 1
+    assert "13/01/2024" in run.message
 
 
 def test_the_order_of_rows_changes_no_type(read):

@@ -37,7 +37,7 @@ def test_init_writes_a_job_whose_next_command_passes(spark, folder):
     text = (folder / "jobs/first job.yaml").read_text()
     job = yaml.safe_load(text)
     assert job["source"] == {"path": "../my data/sales.csv", "options": {"nullValue": "NA"}}
-    assert job["time_slice"] == {"column": "sold", "format": "D/M/YYYY", "bin": "day", "lag": 1}
+    assert job["time_slice"] == {"column": "sold", "bin": "day", "lag": 1}
     assert (job["name"], job["key"], job["mask"]) == ("sales", ["order_id"], ["tax"])
     assert "123-45" not in text
     assert command == ["run", "jobs/first job.yaml", "--run-date", "2024-01-26", "--replay", "25"]
