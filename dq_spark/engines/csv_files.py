@@ -17,12 +17,7 @@ from dq_spark.engines.csv_cells import CsvFile
 from dq_spark.engines.csv_spellings import Respelled, TextColumn, respell
 from dq_spark.engines.csv_types import Seen, Survey, is_usual, survey
 from dq_spark.engines.opened import Opened
-from dq_spark.engines.text_files import (
-    CORRUPT,
-    malformed,
-    on_file,
-    reader_options,
-)
+from dq_spark.engines.text_files import CORRUPT, malformed, on_file, reader_options
 from dq_spark.sql.columns import Origin
 from dq_spark.sql.dialects.spark import Spark
 from dq_spark.sql.fragment import FALSE, TRUE, Sql, all_of, any_of, listed, named, negate, select, sql, when
@@ -57,15 +52,7 @@ def open_csv(
     faults = dict(zip(problems, found, strict=True))
     faults["open a quote that is never closed, which swallows the lines after it"] = min(broken_lines, 1)
     columns = [(name, value, value) for name, value, _ in typed] if typed else file.inferred(surveys)
-    as_text = {name: text for name, value, text in columns if infers and value == text}
-    doubtful = [TextColumn(text, file.examples(text), formats.get(name.casefold())) for name, text in as_text.items()]
-    respelled = dict(
-        zip(
-            as_text,
-            respell(records.where(sound.text), doubtful, file.options | {"sep": file.layout.separator}),
-            strict=True,
-        )
-    )
+    respelled = _respelled(file, records.where(sound.text), columns if infers else (), formats)
     columns = [(name, respelled.get(name, Respelled()).value or value, text) for name, value, text in columns]
     partitions = [_dialect.quote(name) for name in raw.columns[len(file.cells) + 1 :]]
     outputs = [*(named(value, _dialect.quote(name)) for name, value, _ in columns), *partitions]
@@ -91,6 +78,15 @@ def open_csv(
         written=opened([*outputs, *(named(text, Sql(cell)) for cell, text in texts.values())]) if texts else None,
         cells={name: cell for name, (cell, _) in texts.items()},
     )
+
+
+def _respelled(
+    file: CsvFile, rows: DataFrame, columns: Sequence[tuple[str, Sql, Sql]], formats: Mapping[str, str]
+) -> dict[str, Respelled]:
+    """A second look at the columns that the survey left as text."""
+    texts = {name: text for name, value, text in columns if value == text}
+    looked_at = [TextColumn(text, file.examples(text), formats.get(name.casefold())) for name, text in texts.items()]
+    return dict(zip(texts, respell(rows, looked_at, file.options | {"sep": file.layout.separator}), strict=True))
 
 
 def _survey(

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 
 from dq_spark.errors import DqError, SourceError
 from dq_spark.job.rule_list import MALFORMED
-from dq_spark.plan.duplicates import can_screen, is_worth_screening, screens
-from dq_spark.plan.measures import Answer, Measure
+from dq_spark.plan.measures import Measure
 from dq_spark.plan.questions import Question, values_of
 from dq_spark.records import Metric, Result
 from dq_spark.rules.checks import GroupCheck, Tally
 from dq_spark.runner.delegating import delegated_results
+from dq_spark.runner.keeping import keep_if_few, may_keep
 from dq_spark.runner.masks import without_values
 from dq_spark.runner.measuring import Measured, Measurer
 from dq_spark.runner.observing import observe
 from dq_spark.runner.planning import Plan
+from dq_spark.runner.screening import measure_plan, total
 from dq_spark.scope.bins import Bin
 from dq_spark.sql.fragment import Sql, all_of, select, sql, union_all
 from dq_spark.verdict.results import broken, judged
@@ -54,18 +55,12 @@ def carry_out(plan: Plan, measurer: Measurer) -> tuple[list[Finding], Tallies]:
     def measure(measures: list[Measure]) -> None:
         measurer.measure(measures, measured, scope_error)
 
-    if plan.may_keep:
+    if may_keep(plan):
         measure([*plan.of_scope, *(each for question in plan.of_strays.values() for each in question.measures)])
         _raise_scope_error(plan, measured)
-        plan.keep_if_few(_total(measured.answers[plan.count]))
-    # A large key waits for its count, which sizes its hash buckets.
-    few = plan.count in measured.answers and not is_worth_screening(_total(measured.answers[plan.count]))
-    keys = [q for q in plan.questions if can_screen(q) and (q.rule.level == "table" or not few)]
-    sizes = {key: key.checked(key.check.where) for key in keys}
-    held_back = {measure for key in keys for measure in key.measures}
-    measure([*(each for each in plan.measures() if each not in held_back), *sizes.values()])
+        keep_if_few(plan, total(measured.answers[plan.count]))
+    measure_plan(plan, measured, measure)
     _raise_scope_error(plan, measured)
-    _measure_keys(sizes, measured, measure)
     counts = [int((values_of(measured.answers[plan.count], index) or (0,))[0]) for index in range(len(plan.bins))]
     if not any(counts):
         _refuse_unfit_column(plan)
@@ -87,9 +82,8 @@ def carry_out(plan: Plan, measurer: Measurer) -> tuple[list[Finding], Tallies]:
         if not measured.error_of(question.measures)
     }
     _add_results(plan, findings, tallies, measured)
-    for finding, metrics in zip(
-        findings, observe(plan, [each.rows_checked for each in findings], measured, measure), strict=True
-    ):
+    observed = observe(plan, [finding.rows_checked for finding in findings], measured, measure)
+    for finding, metrics in zip(findings, observed, strict=True):
         counted = [Metric(None, "row_count", finding.row_count), Metric(None, "rows_checked", finding.rows_checked)]
         finding.metrics = counted + metrics
     return findings, tallies
@@ -99,25 +93,6 @@ def _raise_scope_error(plan: Plan, measured: Measured) -> None:
     if error := measured.error_of(plan.of_scope):
         quotes_rows = plan.reader.masks.names and not isinstance(error, SourceError)
         raise SourceError(without_values(error) if quotes_rows else str(error))
-
-
-def _total(counted: Answer) -> int:
-    return sum(rows[0][0] for rows in counted.values())
-
-
-def _measure_keys(sizes: dict[Question, Measure], measured: Measured, measure: Callable[[list[Measure]], None]) -> None:
-    """A key is grouped by only if it is small, or its hashes show that it may have duplicates."""
-    totals = {key: _total(measured.answers.get(size, {})) for key, size in sizes.items()}
-    steps = {key: found for key, total in totals.items() if (found := screens(key, total))}
-    clean = list(steps)
-    for step in range(max(map(len, steps.values()), default=0)):
-        taken = {key: steps[key][step] for key in clean if step < len(steps[key])}
-        measure(list(taken.values()))
-        clean = [key for key in clean if key not in taken or measured.answers.get(taken[key]) == {0: [(0,)]}]
-    for key in clean:
-        counted = measured.answers[sizes[key]]
-        measured.answers[key.measures[0]] = {slice: [(rows[0][0], 0, 0)] for slice, rows in counted.items()}
-    measure([key.measures[0] for key in sizes if key not in clean])
 
 
 def _add_results(plan: Plan, findings: list[Finding], tallies: Tallies, measured: Measured) -> None:

@@ -11,9 +11,8 @@ from dq_spark.config.rows import TimeSlice
 from dq_spark.errors import DqError, RuleError
 from dq_spark.job.model import varies
 from dq_spark.monitors.options import Drift, Freshness
-from dq_spark.plan.columns import needed_columns, unread
 from dq_spark.plan.freshness import newest_values
-from dq_spark.plan.measures import Measure, Scan, batches
+from dq_spark.plan.measures import Measure, Scan
 from dq_spark.plan.profile import ColumnProfile, histograms
 from dq_spark.plan.questions import Question, skipping_by_statistics
 from dq_spark.plan.strays import Strays, counts_strays
@@ -23,12 +22,9 @@ from dq_spark.runner.reader import Reader
 from dq_spark.scope.bins import Bin
 from dq_spark.scope.context import NeedsSlice
 from dq_spark.scope.filters import unreadable_sql
-from dq_spark.scope.rows import ROWS, SLICE, Rows
 from dq_spark.scope.slicing import Slicer
 from dq_spark.sql.columns import Columns
-from dq_spark.sql.fragment import FALSE, TRUE, Sql, all_of, named, nested, select, sql
-
-MAX_KEPT_CELLS = 3_000_000
+from dq_spark.sql.fragment import FALSE, TRUE, Sql, all_of
 
 
 class Plan:
@@ -51,37 +47,6 @@ class Plan:
         found = [*self.of_scope, *(measure for question in questions for measure in question.measures)]
         found += [measure for profile in self.profiles for measure in profile.statistics]
         return [*found, *self.histograms.values(), *([self.newest] if isinstance(self.newest, Measure) else [])]
-
-    @property
-    def may_keep(self) -> bool:
-        """Whether several queries would each search the source for the scope's rows."""
-        job = self.reader.job
-        narrowed = self.scope.slicer or self.scope.filter != TRUE
-        if not narrowed or self.reader.pushdown or job.settings.limit or self.scope.table.origin.is_cached:
-            return False
-        if "input_file" in job.config.lower():  # a copy's rows are in no file
-            return False
-        asked = [m for q in self.questions if q.rule.level != "table" and q.only_among == TRUE for m in q.measures]
-        return bool(job.settings.profile or self._drift) or len(batches(asked, self.dialect)) > 1
-
-    def keep_if_few(self, row_count: int) -> None:
-        """From here on, read a copy of the scope's rows. Call it before asking for `measures`."""
-        job, columns, rows = self.reader.job, self.scope.table.columns, self.rows
-        # What statistics answer is not worth copying.
-        left = [q for q in self.questions if q.rule.level == "table" or q.only_among != TRUE]
-        others = tuple(rule for rule in job.rules if all(rule is not q.rule for q in left))
-        needed = needed_columns(replace(job, all_rules=others), columns)
-        if row_count * len(needed) > MAX_KEPT_CELLS:
-            return
-        kept = self.reader.spark_engine.keep(select([*(c.sql for c in needed), *rows.keys], rows.table), few=True)
-        outputs = [c.sql if c in needed else named(unread(c), c.sql) for c in columns]
-        self.rows = Rows(select([*outputs, *rows.keys], nested(kept, ROWS)), rows.slices)
-
-        def rows_of(bins: tuple[Bin, ...]) -> Rows:
-            own = sql("{} = {}", SLICE, self.bins.index(bins[0]))
-            return self.rows if bins == self.bins else Rows(select(outputs, nested(kept, ROWS), own))
-
-        self.questions = [q if q in left else replace(q, rows=rows_of(q.bins)) for q in self.questions]
 
     @cached_property
     def of_scope(self) -> list[Measure]:
@@ -122,7 +87,7 @@ class Plan:
     @cached_property
     def profiles(self) -> list[ColumnProfile]:
         job, columns = self.reader.job, self.scope.table.columns
-        drift = self._drift
+        drift = self.drift
         if not (job.settings.profile or drift):
             return []
         listed = [] if job.settings.profile or not drift else [name.casefold() for name in drift.columns]
@@ -134,7 +99,7 @@ class Plan:
         ]
 
     @property
-    def _drift(self) -> Drift | None:
+    def drift(self) -> Drift | None:
         return next((monitor for monitor in self.reader.job.monitors if isinstance(monitor, Drift)), None)
 
     @cached_property

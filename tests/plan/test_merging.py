@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import dq_spark
 from dq_spark.plan import duplicates
+from dq_spark.runner import keeping
 from tests.running import by_rule, results_of, runs_of, samples_in, spark_jobs
 
 RULES = [
@@ -166,3 +167,13 @@ def test_a_file_gives_the_sample_that_its_rows_give(spark, tmp_path):
     ]
     assert found[0] == found[1]
     assert [sum(90 - failed for failed in run) for run in found[0]] == [90, 90]
+
+
+def test_a_copy_of_a_small_scope_changes_no_answer(spark, monkeypatch):
+    data = f"select *, id % 3 a, string(id % 2) b, array(id) unnamed, id % 4 joined from ({DAYS})"
+    rules = [*RULES, {"sql": "select 1 from t join (select 1 joined) using (joined)"}]
+    job = {"time_slice": {"column": "d"}, "rules": rules}
+    copied = runs_of(spark, data, job, run_date="2024-01-03", replay=1)
+    monkeypatch.setattr(keeping, "MAX_CELLS", -1)
+    assert list(map(essence, copied)) == list(map(essence, runs_of(spark, data, job, run_date="2024-01-03", replay=1)))
+    assert [run.status for run in copied] == ["failed"] * 2
