@@ -13,7 +13,8 @@ from dq_spark.sql.dialects import dialects
 from scripts import servers
 from tests import connect, databases
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+# Shrinking a failure that needs Spark takes minutes.
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, phases=["explicit", "generate"])
 settings.load_profile("seeded")
 
 

@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StringType, StructField, StructType
 
 from dq_spark.engines.csv_layout import column_names, find_layout
-from dq_spark.engines.csv_types import Survey, declared
+from dq_spark.engines.csv_types import Seen, Survey, declared
 from dq_spark.engines.text_files import (
     CORRUPT,
     first_lines,
@@ -114,11 +114,14 @@ class CsvFile:
     def inferred(self, surveys: Sequence[Survey]) -> list[tuple[str, Sql, Sql]]:
         """Each column's name, value and text."""
         names, columns = column_names(self.layout.header, self.has_header), []
+        mark = self.options.get("decimalmark")
         for index, (name, value) in enumerate(zip(names, self.values, strict=True)):
             found = surveys[index] if surveys else None
             unused = found and not found.seen and self.has_header and not self.layout.header[index].strip()
+            if found and mark == "," and Seen.DECIMAL in found.seen:
+                found = None  # its points mark thousands
             if not unused:
-                text = found.text(value, self.layout.separator != ",") if found else value
+                text = found.text(value, mark == "," if mark else self.layout.separator != ",") if found else value
                 columns.append((name, found.typed(text, value != text) if found else value, text))
         return columns
 

@@ -63,11 +63,12 @@ def open_csv(
 
     def opened(outputs: list[Sql]) -> Opened:
         shown = select(outputs, in_sql, all_of(file.is_record, negate(file.is_empty)))
-        frame = records.where(sound.text).selectExpr(*(output.text for output in outputs))
-        return Opened(cached(frame), sql("({})", shown))
+        return Opened(records.where(sound.text).selectExpr(*(output.text for output in outputs)), sql("({})", shown))
 
+    values = opened(outputs)
     return replace(
-        opened(outputs),
+        values,
+        frame=cached(values.frame),
         origin=Origin(
             notes=tuple(notes),
             malformed=malformed(faults),

@@ -46,8 +46,11 @@ def open_path(
     if source.format == "delta" or (may_be_folder and not source.format and _has_delta_log(spark, local, path)):
         return open_delta(spark, source.location, source.options)
     files = cache(lambda: _all_files(spark, path, source.options))
-    if may_be_folder and source.format != "iceberg" and "recursivefilelookup" not in map(str.lower, source.options):
-        _refuse_subfolders(files())
+    if source.format != "iceberg" and "recursivefilelookup" not in map(str.lower, source.options):
+        if may_be_folder:
+            _refuse_passed_over(_in_other_folders(files()))
+        elif not (local.exists() or _ending(path)):  # a glob that may match folders
+            _refuse_passed_over(sorted(set(files()) - set(text_reader(spark, source.options).text(path).inputFiles())))
     format = source.format or _ending(source.location) or _format_of(source.location, files())
     if format == "csv":
         opened = open_csv(spark, path, source, formats, cached)
@@ -84,12 +87,16 @@ def _all_files(spark: SparkSession, path: str, options: Mapping[str, str]) -> li
     )
 
 
-def _refuse_subfolders(files: list[str]) -> None:
-    """Spark reads a folder's own files, or else those of its partitions (day=1), and passes over the others."""
+def _in_other_folders(files: list[str]) -> list[str]:
+    """Spark reads a folder's own files, or else those of its partitions (day=1). This gives one of each other kind."""
     folders = {re.sub(r"/[^/]*(?:=|%3D)[^/]*", "/=", file.rpartition("/")[0]): file for file in sorted(files)}
-    if len(folders) > 1:
+    return [folders[folder] for folder in sorted(folders, key=len)[1:]]
+
+
+def _refuse_passed_over(files: list[str]) -> None:
+    if files:
         raise SourceError(
-            f"it has files in subfolders, such as {unquote(folders[max(folders, key=len)])}. Set "
+            f"it has files in subfolders, such as {unquote(files[0])}. Set "
             "options: {recursiveFileLookup: true} to read them all, or false to leave some out"
         )
 

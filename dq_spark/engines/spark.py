@@ -116,15 +116,24 @@ class SparkEngine:
         return sql("SELECT * FROM {}", kept.relation)
 
     def cached(self, frame: DataFrame) -> DataFrame:
-        """Serverless compute refuses to cache. Every answer is the same without."""
-        if self._reads_rows:
-            with suppress(DqError), explained():
-                if not (frame.storageLevel.useMemory or frame.storageLevel.useDisk):
-                    self._cached.append(frame.persist())
+        """Serverless compute refuses to cache. Every answer is the same without.
+
+        Spark can take a cache for empty while another query fills or drops it. So it is filled here, and is no other
+        job's.
+        """
+        if not self._reads_rows:
+            return frame
+        own = frame.where(f"'{uuid4().hex}' IS NOT NULL")
+        try:
+            with explained():
+                self._cached.append(own.persist())
+                own.count()
+        except RuleError:  # a value that cannot be computed must cost only the rules that read it
+            return frame
         # The cache's statistics overlook NaN, so a filter on the bare column would skip it.
-        floats = [(name, type) for name, type in frame.dtypes if type in ("float", "double")]
+        floats = [(name, type) for name, type in own.dtypes if type in ("float", "double")]
         hidden = {name: F.expr(f"NANVL({self.dialect.quote(name)}, {type}('NaN'))") for name, type in floats}
-        return frame.withColumns(hidden) if hidden else frame
+        return own.withColumns(hidden) if hidden else own
 
     def changes(self, table: Table) -> list[datetime]:
         opened = self._views[table.relation.text]

@@ -35,6 +35,8 @@ def needed_columns(job: Job, columns: Columns) -> list[Value]:
     if any(isinstance(rule, Expectation) and not rule.may_compile for rule in job.rules):
         return list(columns)  # a custom expectation can read any
     mentions = " ".join(_texts([job.written, settings.vars])).casefold()
+    if re.search(r"\w\$\{|\$\{\w+\}[\w$]", mentions):
+        return list(columns)  # a variable may be part of a name
     words = set(re.findall(r"\w+", mentions))
     return [c for c in columns if c.name.casefold() in words or not re.fullmatch(r"\w+", c.name.casefold())] or [
         columns[0]

@@ -81,6 +81,8 @@ def carry_out(plan: Plan, measurer: Measurer) -> tuple[list[Finding], Tallies]:
         for question in (*plan.questions, *plan.of_strays.values())
         if not measured.error_of(question.measures)
     }
+    for question in tallies.keys() & plan.of_strays.values():  # those that pass are no rows of a run
+        tallies[question] = [replace(tally, rows_checked=tally.failed_rows) for tally in tallies[question]]
     _add_results(plan, findings, tallies, measured)
     observed = observe(plan, [finding.rows_checked for finding in findings], measured, measure)
     for finding, metrics in zip(findings, observed, strict=True):
@@ -119,7 +121,8 @@ def _add_results(plan: Plan, findings: list[Finding], tallies: Tallies, measured
 def _result(
     plan: Plan, question: Question, index: int, finding: Finding, tallies: Tallies, measured: Measured
 ) -> Result:
-    reader, rule, check, of_strays = plan.reader, question.rule, question.check, plan.of_strays.get(question.rule.name)
+    reader, rule, check = plan.reader, question.rule, question.check
+    of_strays = plan.of_strays.get((rule.name, question.bins))
     masked = reader.masks.touch(check.reads, (text for text, _ in rule.own_sql()))
     measures = (*question.measures, *(of_strays.measures if of_strays else ()))
     if error := measured.error_of(measures):

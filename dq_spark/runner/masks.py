@@ -49,10 +49,12 @@ def masked_since(job: Job, runs: Sequence[Run], samples: Sequence[Sample]) -> tu
         before = json.loads(run.config or "{}").get("mask", ())
         new = Masks(tuple(name for name in job.masks if name not in before))
         touched = {r.rule for r in run.results if any(map(new.hides, r.columns)) and r.type != "schema"}
+        touched |= {r.rule for r in run.results if new.names and r.status == "error"}  # it may quote any value
         hidden_rules |= {(run.run_id, r.rule) for r in run.results if r.rule in touched and _computes(r)}
+        message = re.sub(r'(?s), as in ".*', "", run.message) if run.message and new.names else run.message
         results = (_without_figures(r) if (run.run_id, r.rule) in hidden_rules else r for r in run.results)
         metrics = (m for m in run.metrics if not (m.column and new.hides(m.column)) or m.metric in _COUNTS)
-        shown.append(replace(run, results=tuple(results), metrics=tuple(metrics)))
+        shown.append(replace(run, message=message, results=tuple(results), metrics=tuple(metrics)))
     ids = {run.run_id for run in runs}
     return shown, [
         replace(sample, row={name: HIDDEN if masks.hides(name) else value for name, value in sample.row.items()})
@@ -68,4 +70,6 @@ def _computes(result: Result) -> bool:
 
 
 def _without_figures(result: Result) -> Result:
-    return replace(result, observed=None, expected_min=None, expected_max=None, message="it reads a masked column")
+    return replace(
+        result, observed=None, expected_min=None, expected_max=None, message="it may have read a masked column"
+    )

@@ -114,11 +114,13 @@ class Plan:
         return Strays(slicer, reader.rows(self.bins, "table"), reader.masks.hides(slicer.column.name))
 
     @cached_property
-    def of_strays(self) -> dict[str | None, Question]:
-        """By rule, the questions that are also asked of the rows in no slice."""
+    def of_strays(self) -> dict[tuple[str | None, tuple[Bin, ...]], Question]:
+        """By rule and bins, the questions that are also asked of the rows in no slice."""
         reader, slicer = self.reader, self.scope.slicer
         return {
-            q.rule.name: replace(q, rows=reader.rows(q.bins, "table", q.written).where(slicer.stray), only_among=TRUE)
+            (q.rule.name, q.bins): replace(
+                q, rows=reader.rows(q.bins, "table", q.written).where(slicer.stray), only_among=TRUE
+            )
             for q in self.questions
             if slicer and q.rule in reader.job.rules_on_slice_column and isinstance(q.check, RowCheck)
             if not q.check.joins

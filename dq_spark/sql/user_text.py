@@ -22,6 +22,7 @@ _CALLS_OUT = re.compile(
     r"(?i)(try_)?reflect|java_method|dblink\w*|lo_\w+|set_config|setval|nextval|query_to_xml\w*"
     r"|pg_(terminate|cancel|reload|rotate|create|drop|switch|promote|stat_reset|logical|replication|file|notify)\w*"
 )
+_NULL_TEST = re.compile(r"(?i)\s*is\s+(not\s+)?null\b")
 _WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE"}
 
 
@@ -80,9 +81,9 @@ def _with_values(
 def refuse_quoted_columns(text: str, dialect: Dialect, columns: Columns) -> None:
     """In Spark SQL "email" IS NULL tests a text, so it would always pass."""
     tokens = tokens_of(text, dialect)
-    tested = {token.start for token, after in pairwise(tokens) if after.token_type is TokenType.IS}
     for token in (token for token in tokens if token.token_type is TokenType.STRING):
-        if (text[token.start] == '"' or token.start in tested) and (column := columns.get(token.text)):
+        is_tested = _NULL_TEST.match(text, token.end + 1)
+        if (text[token.start] == '"' or is_tested) and (column := columns.get(token.text)):
             raise RuleError(
                 f"{text[token.start : token.end + 1]} is text in {dialect.label} SQL, not a column. "
                 f"Write {dialect.quote(column.name)} for the column; text goes in single quotes"

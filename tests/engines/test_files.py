@@ -122,6 +122,10 @@ def test_sql_does_not_order_what_could_be_misread(spark, tmp_path, cells, settle
     assert hint in doubted.message
 
 
+def test_with_decimal_commas_a_point_marks_thousands(read):
+    assert read("a;b\n2.500;1,500\n999;2\n", options={"decimalMark": ","})[0].collect() == [(2500, 1.5), (999, 2)]
+
+
 def test_the_slices_format_outranks_what_the_rows_suggest(spark, tmp_path):
     (tmp_path / "t.csv").write_text("id,d\n1,01/02/2024\n2,13/01/2024\n")
     job = {"name": "t", "source": {"path": tmp_path / "t.csv"}, "time_slice": {"column": "d", "format": "MM/DD/YYYY"}}
@@ -197,6 +201,12 @@ def test_no_file_of_a_folder_is_passed_over(read, subfolder):
         read("a,b\n3,4\n", f"{subfolder}/2.csv", ".")
     frame, _ = read("a,b\n3,4\n", f"{subfolder}/2.csv", ".", options={"recursiveFileLookup": "true"})
     assert sorted(frame.collect()) == [(1, 2), (3, 4)]
+
+
+def test_nor_is_one_under_a_folder_that_a_glob_matches(read):
+    assert read("a,b\n1,2\n", "m1/1.csv", "m*")[0].count() == 1
+    with pytest.raises(SourceError, match="late"):
+        read("a,b\n3,4\n", "m1/late/2.csv", "m*")
 
 
 def test_a_malformed_record_in_a_further_table_is_an_error_of_its_rules(spark, tmp_path):

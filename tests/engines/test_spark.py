@@ -119,3 +119,15 @@ def test_a_day_of_a_delta_table_reads_only_its_own_files(spark, tmp_path, layout
     runs = dq_spark.run(job, spark, run_date="2024-01-02", replay=1, store=False).runs
     assert [(run.results[0].rows_checked, run.results[0].failed_rows) for run in runs] == [(10, 0), (10, 1)]
     assert dq_spark.run(job, spark, run_date="2024-01-03", store=False).status == "error"
+
+
+@pytest.mark.classic
+def test_a_cache_is_full_before_it_is_read_and_is_no_other_jobs(spark):
+    frame = spark.range(5).selectExpr("id", "id + 1 AS next")
+    with SparkEngine(spark) as first:
+        cached = first.cached(frame)
+        with SparkEngine(spark) as second:
+            second.cached(frame)
+        manager = spark._jsparkSession.sharedState().cacheManager()
+        held = manager.lookupCachedData(cached._jdf).get().cachedRepresentation()
+        assert held.cacheBuilder().isCachedColumnBuffersLoaded()

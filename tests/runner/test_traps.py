@@ -28,3 +28,19 @@ def test_rows_that_the_filter_cannot_read_are_counted(spark):
     (run,) = runs_of(spark, ROWS, job)
     assert run.row_count == 1
     assert "the filter left out 1 rows" in run.message
+
+
+def test_a_row_in_no_slice_fails_the_run_whose_rule_selects_it(spark):
+    data = "select * from values (date '2024-01-01', '2024-01-01'), (null, '2024-01-01') t(d, loaded)"
+    job = {"time_slice": {"column": "d"}, "rules": [{"not_null": "d", "where": "loaded = '${rd}'"}]}
+    runs = runs_of(spark, data, job, run_date="2024-01-02", replay=1)
+    assert [run.results[0].failed_rows for run in runs] == [1, 0]
+
+
+def test_a_column_that_cannot_be_computed_costs_only_its_own_rules(spark):
+    data = "select id, id a_eur, date '2024-01-01' d, string(raise_error('secret' || id)) ssn from range(3)"
+    job = {"time_slice": {"column": "d"}, "vars": {"in": "eur"}, "mask": "ssn"}
+    job["rules"] = [{"unique": "id"}, {"formula": "a_${in} > 0"}, {"not_missing": "ssn"}]
+    (run,) = runs_of(spark, data, job, run_date="2024-01-01")
+    assert [result.status for result in run.results] == ["passed", "failed", "error"]
+    assert "secret0" not in repr(run.results)
