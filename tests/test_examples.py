@@ -138,7 +138,7 @@ def test_the_lineitem_suite_runs_as_typed_everywhere(spark, engine, conf):
         "l_shipmode like '% %'",
         "l_commitdate > greatest(l_shipdate, l_receiptdate)",
     ]
-    expected = duckdb.execute(f"select {', '.join(f'count_if({c})' for c in conditions)} from '{data}'").fetchone()
+    (expected,) = duckdb.sql(f"select {', '.join(f'count_if({c})' for c in conditions)} from '{data}'").fetchall()
     job = yaml.safe_load((conf / "lineitem.yaml").read_text()) | {"source": engine.load(data)}
     (run,) = dq_spark.run(job, spark, store=False).runs
     assert (run.score, tuple(result.failed_rows for result in run.results if result.failed_rows)) == (80, expected)

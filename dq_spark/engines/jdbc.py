@@ -46,7 +46,7 @@ class JdbcEngine:
         for relation in relations:
             try:
                 columns = self.describe(sql("SELECT * FROM {} dq__source", relation))
-                return Table(relation, Columns(label, self._with_zones(relation, columns, source)))
+                return Table(relation, Columns(label, self._with_true_types(relation, columns, source)))
             except RuleError as error:
                 errors.append(error)
             except SourceError as error:
@@ -54,13 +54,12 @@ class JdbcEngine:
                 break
         raise SourceError(f"{label} cannot be read: {errors[0]}")
 
-    def _with_zones(self, relation: Sql, columns: Columns, source: Source) -> list[Value]:
+    def _with_true_types(self, relation: Sql, columns: Columns, source: Source) -> list[Value]:
         """Spark 3.5 does not pass on the database's names for types."""
         table = [part for part, _ in name_parts(source.table or "")]
-        times = [column for column in columns if column.kind is Kind.LOCAL_TIME]
-        query = self.dialect.zoned_columns(relation, table, times) if times and self.spark.version < "4" else None
-        zoned = {row[0] for row in self.fetch(query)} if query else set()
-        return [column_of(c.name, "timestamp", self.dialect) if c.name in zoned else c for c in columns]
+        query = self.dialect.hidden_types(relation, table, columns) if self.spark.version < "4" else None
+        types = {row[0]: row[1] for row in self.fetch(query)} if query else {}
+        return [column_of(c.name, types[c.name], self.dialect) if c.name in types else c for c in columns]
 
     def describe(self, query: Sql) -> Columns:
         dialect = self.dialect

@@ -20,7 +20,7 @@ from dq_spark.engines.files import open_path
 from dq_spark.engines.opened import Opened
 from dq_spark.engines.schemas import column_of, columns_of
 from dq_spark.errors import DqError, RuleError, SourceError
-from dq_spark.sql.columns import Columns, Table, Value, Written
+from dq_spark.sql.columns import Columns, Origin, Table, Value, Written
 from dq_spark.sql.dialects.spark import Spark
 from dq_spark.sql.fragment import Sql, sql
 from dq_spark.sql.names import table_name
@@ -79,6 +79,8 @@ class SparkEngine:
         # Dropping a view uncaches its plan, which therefore must not be the caller's own.
         opened.frame.where("1 = 1").createOrReplaceTempView(name)
         self._views[name] = opened
+        if self._reads_rows and not (opened.origin.version or opened.origin.is_cached):
+            self._fill_callers_caches(name)
         typed = columns_of(label, opened.frame.schema, self.dialect)
         columns = Columns(label, [replace(column, doubt=opened.doubts.get(column.name, "")) for column in typed])
         written = None
@@ -87,6 +89,11 @@ class SparkEngine:
             texts = {column: column_of(cell, "string", self.dialect) for column, cell in opened.cells.items()}
             written = Written(relation, {column: replace(text, name=column) for column, text in texts.items()})
         return Table(Sql(name), columns, opened.origin, written)
+
+    def _fill_callers_caches(self, view: str) -> None:
+        """Before 4.2, queries that fill one cache at once can take it for empty (SPARK-57547)."""
+        if self.spark.version < "4.2" and "InMemory" in self.spark.sql(f"EXPLAIN TABLE {view}").collect()[0][0]:
+            self.spark.table(view).count()
 
     def describe(self, query: Sql) -> Columns:
         with explained():
@@ -112,14 +119,15 @@ class SparkEngine:
         with explained():
             frame = self.spark.sql(query.text)
             frame = self.cached(frame.repartition(1)).coalesce(1) if few else self.cached(frame)
-            kept = self.register(Opened(frame, sql("({})", Sql(self.shown(query)))), "the scope")
+            kept = self.register(
+                Opened(frame, sql("({})", Sql(self.shown(query))), Origin(is_cached=True)), "the scope"
+            )
         return sql("SELECT * FROM {}", kept.relation)
 
     def cached(self, frame: DataFrame) -> DataFrame:
         """Serverless compute refuses to cache. Every answer is the same without.
 
-        Spark can take a cache for empty while another query fills or drops it. So it is filled here, and is no other
-        job's.
+        It is filled here, and is no other job's: Spark can take a cache for empty while others fill or drop it.
         """
         if not self._reads_rows:
             return frame

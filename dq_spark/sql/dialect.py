@@ -116,8 +116,8 @@ class Dialect:
         """A query for the name and type of each column, where Spark cannot be trusted to find them."""
         return None
 
-    def zoned_columns(self, relation: Sql, table: Sequence[str], times: Sequence[Value]) -> Sql | None:
-        """A query for the names of those `times` that are instants. `table` is empty for a hand-written query."""
+    def hidden_types(self, relation: Sql, table: Sequence[str], columns: Sequence[Value]) -> Sql | None:
+        """A query for the name and the true type of each column that Spark 3.5 mistakes. A query has no `table`."""
         return None
 
     def column_type(self, native: str, spark_type: str) -> str:

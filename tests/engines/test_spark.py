@@ -131,3 +131,13 @@ def test_a_cache_is_full_before_it_is_read_and_is_no_other_jobs(spark):
         manager = spark._jsparkSession.sharedState().cacheManager()
         held = manager.lookupCachedData(cached._jdf).get().cachedRepresentation()
         assert held.cacheBuilder().isCachedColumnBuffersLoaded()
+
+
+@pytest.mark.smoke
+@pytest.mark.classic
+def test_a_callers_cache_that_is_not_yet_filled(spark):
+    cached = spark.range(0, 4000, 1, 8).where("id > 3990").cache()
+    rules = [{"sql": f"select distinct id from t where id > {n}"} for n in range(6)]
+    results = results_of(spark, cached.selectExpr("id", "1 AS one"), rules).values()
+    cached.unpersist()
+    assert [(result.rows_checked, result.failed_rows) for result in results] == [(9, 9)] * 6

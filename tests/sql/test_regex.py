@@ -19,7 +19,7 @@ def test_a_translated_expression_means_what_pythons_does(pieces, ignore_case, te
     python = body.replace(r"\W", "(?a:\\W)")
     expected = bool(re.search(rf"^{python}\Z", text, re.IGNORECASE if ignore_case else 0))
     condition = DuckDb().matches(Sql("?"), f"^{body}$", ignore_case)
-    assert duckdb.execute(f"select {condition}", [text]).fetchone()[0] == expected
+    assert duckdb.execute(f"select {condition}", [text]).fetchall()[0][0] == expected
 
 
 @pytest.mark.parametrize("expression", ["(?=a)", r"(a)\1", r"\p{Lu}", "a++", "[a-z&&[^b]]", "a(?i)b"])

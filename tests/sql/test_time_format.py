@@ -26,7 +26,7 @@ def test_text_reads_as_strptime_reads_it(format, moment):
     text = moment.strftime(FORMATS[format])
     seconds = read_time(DuckDb(), Sql("text"), parse_format(format)).seconds
     expected = (datetime.strptime(text, FORMATS[format]) - datetime(1970, 1, 1)).total_seconds()
-    assert duckdb.execute(f"select {seconds} from (select ? as text)", [text]).fetchone()[0] == expected
+    assert duckdb.execute(f"select {seconds} from (select ? as text)", [text]).fetchall()[0][0] == expected
 
 
 @given(st.text("YyMmDdHhsSaXT'-/ :{}\\(é", max_size=14))

@@ -46,12 +46,16 @@ class MariaDb(Dialect):
         return {"sessionVariables": ",".join(settings), "uuidAsString": "true", "yearIsDateType": "false",
                 "tinyInt1isBit": "false", "forceConnectionTimeZoneToSession": "false"}  # fmt: skip
 
-    def zoned_columns(self, relation: Sql, table: Sequence[str], times: Sequence[Value]) -> Sql | None:
+    def hidden_types(self, relation: Sql, table: Sequence[str], columns: Sequence[Value]) -> Sql | None:
         if not table:
             return None
         schema = self.text(table[-2]) if len(table) > 1 else Sql("DATABASE()")
-        columns = "information_schema.columns WHERE data_type = 'timestamp' AND table_schema = {} AND table_name = {}"
-        return sql("SELECT column_name AS dq__name FROM " + columns, schema, self.text(table[-1]))
+        return sql(
+            "SELECT column_name AS dq__name, CAST(data_type AS CHAR) AS dq__type FROM information_schema.columns "
+            "WHERE data_type IN ('timestamp', 'float') AND table_schema = {} AND table_name = {}",
+            schema,
+            self.text(table[-1]),
+        )
 
     def column_type(self, native: str, spark_type: str) -> str:
         return {"TIMESTAMP": "timestamp", "DATETIME": "timestamp_ntz", "TIME": "time"}.get(native, spark_type)

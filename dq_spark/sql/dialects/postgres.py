@@ -38,10 +38,11 @@ class Postgres(Dialect):
         found["sessionInitStatement"] = given.get("sessionInitStatement", "SET TIME ZONE 'UTC'")
         return found | ({"readOnly": "true", "readOnlyMode": "always"} if read_only else {})
 
-    def zoned_columns(self, relation: Sql, table: Sequence[str], times: Sequence[Value]) -> Sql | None:
+    def hidden_types(self, relation: Sql, table: Sequence[str], columns: Sequence[Value]) -> Sql | None:
+        times = [column for column in columns if column.kind is Kind.LOCAL_TIME]
         typed = sql("(SELECT 1) dq__one LEFT JOIN (SELECT * FROM {} dq__source LIMIT 0) dq__none ON TRUE", relation)
-        zoned = "SELECT {} AS dq__name FROM {} WHERE PG_TYPEOF({}) = CAST('timestamptz' AS REGTYPE)"
-        return union_all(sql(zoned, self.text(time.name), typed, time.sql) for time in times)
+        zoned = "SELECT {} AS dq__name, 'timestamp' AS dq__type FROM {} WHERE PG_TYPEOF({}) = 'timestamptz'::REGTYPE"
+        return union_all(sql(zoned, self.text(time.name), typed, time.sql) for time in times) if times else None
 
     def column_type(self, native: str, spark_type: str) -> str:
         return native if native in ("time", "timetz", "bit", "varbit", "money") else spark_type
