@@ -51,7 +51,7 @@ def _run_on(spark: SparkSession, path: str, options: Mapping[str, str]) -> int:
     """Spark stops after the first value of a line or document. In a list, what follows that value shows."""
     texts = text_reader(spark, options).text(path, wholetext=options["multiline"].lower() == "true")
     syntax = {name: value for name, value in options.items() if name.startswith("allow")}
-    values = F.from_json(F.concat(F.lit("["), F.col("text"), F.lit("]")), "ARRAY<STRING>", syntax)
+    values = F.from_json(F.concat(F.lit("["), F.col("text"), F.lit("]")), "ARRAY<STRING>", syntax or None)
     suspects = texts.where(F.col("value").rlike(r"[}\]][\s,]*[{\[]")).selectExpr(
         "TRIM(LEADING '\ufeff' FROM value) AS text"
     )

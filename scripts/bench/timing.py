@@ -9,6 +9,8 @@ MIN_SECONDS = 30
 """Short workloads get more rounds."""
 OUTCLASSED = 1.5
 """A peer this many times slower than the fastest is not timed again."""
+LONG = 45
+"""Nor is one that takes this many seconds."""
 
 
 def seconds(work):
@@ -30,7 +32,7 @@ def race(workload, ours, peers):
             break
         fastest = min(min(times[name], default=0) for name in peers)
         for name, work in {"dq_spark": ours, **peers}.items():
-            if not round or name == "dq_spark" or min(times[name]) < OUTCLASSED * fastest:
+            if not round or name == "dq_spark" or min(times[name]) < min(OUTCLASSED * fastest, LONG):
                 taken, answers[name] = seconds(work)
                 times[name].append(taken)
     assert all(answer == answers["dq_spark"] for answer in answers.values()), answers
