@@ -1,13 +1,16 @@
-"""PostgreSQL and MariaDB on loopback, in temporary folders, for tests and benchmarks."""
+"""Database servers on loopback, in temporary folders, for tests and benchmarks."""
 
 import contextlib
+import getpass
 import glob
+import json
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
 import time
+import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +36,27 @@ class Server:
         return {"url": self.url, "user": "dq", "password": PASSWORD}
 
 
+class TrinoServer(Server):
+    def execute(self, statements):
+        rows, direct = [], urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        for statement in filter(str.strip, statements.split(";\n")):
+            headers = {"X-Trino-User": "dq", "X-Trino-Catalog": "memory", "X-Trino-Schema": "default"}
+            url = f"http://127.0.0.1:{self.port}/v1/statement"
+            request = urllib.request.Request(url, statement.removesuffix(";").encode(), headers)
+            while request:
+                with direct.open(request) as response:
+                    page = json.load(response)
+                if "error" in page:
+                    raise RuntimeError(page["error"]["message"])
+                rows += page.get("data", ())
+                request = page.get("nextUri")
+        return "".join("\t".join(map(str, row)) + "\n" for row in rows)
+
+    @property
+    def connection(self):
+        return {"url": self.url, "user": "dq"}  # it takes a password only over TLS
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -48,7 +72,7 @@ def _program(name):
 
 @contextlib.contextmanager
 def _folder():
-    """Neither server runs as root."""
+    """Neither PostgreSQL nor MariaDB runs as root."""
     user = "nobody" if os.geteuid() == 0 else None
     with tempfile.TemporaryDirectory(prefix="dq_server_") as folder:
         if user:
@@ -60,8 +84,8 @@ def _folder():
 def _running(command, server, as_user, stop_signal):
     with server.log.open("ab") as log, subprocess.Popen(command, stdout=log, stderr=log, **as_user) as process:
         try:
-            for _ in range(600):
-                with contextlib.suppress(RuntimeError):
+            for _ in range(1800):
+                with contextlib.suppress(RuntimeError, OSError):
                     server.execute("SELECT 1;")
                     break
                 if process.poll() is not None:
@@ -107,4 +131,56 @@ def mariadb():
         with _running([_program("mariadbd"), *options], server, as_user, 15):
             server.execute(f"CREATE DATABASE dq; CREATE USER dq IDENTIFIED BY '{PASSWORD}'; GRANT ALL ON dq.* TO dq;")
             server.client.append("dq")
+            yield server
+
+
+@contextlib.contextmanager
+def mysql(home):
+    with tempfile.TemporaryDirectory(prefix="dq_server_") as name:
+        folder = Path(name)
+        port, local = free_port(), f"--socket={folder / 'socket'}"
+        start = [home / "bin/mysqld", "--no-defaults", f"--datadir={folder / 'data'}", f"--user={getpass.getuser()}"]
+        subprocess.run([*start, "--initialize-insecure"], check=True, capture_output=True)
+        client = [home / "bin/mysql", "--no-defaults", local, "-uroot", "-NB", "--default-character-set=utf8mb4"]
+        server = Server(f"jdbc:mysql://127.0.0.1:{port}/dq", port, [*client, "--local-infile"], folder / "log")
+        start += [local, f"--port={port}", "--bind-address=127.0.0.1", "--mysqlx=off", "--default-time-zone=+09:00"]
+        start += ["--local-infile", "--skip-log-bin", "--innodb-flush-log-at-trx-commit=0"]
+        with _running(start, server, {}, 15):
+            server.execute(f"CREATE DATABASE dq; CREATE USER dq IDENTIFIED BY '{PASSWORD}'; GRANT ALL ON dq.* TO dq;")
+            server.client.append("dq")
+            yield server
+
+
+@contextlib.contextmanager
+def trino(home):
+    """Its tables are in memory, and the catalog `files` reads Parquet."""
+    with tempfile.TemporaryDirectory(prefix="dq_server_") as name:
+        folder = Path(name)
+        port, program = free_port(), home / "opt/trino-server"
+        files = {
+            "config.properties": [
+                f"http-server.http.port={port}",
+                f"discovery.uri=http://127.0.0.1:{port}",
+                "node.environment=test",
+                "node.bind-ip=127.0.0.1",
+                "node.internal-address=127.0.0.1",
+            ],
+            "etc/catalog/memory.properties": ["connector.name=memory", "memory.max-data-per-node=1GB"],
+            "etc/catalog/files.properties": [
+                "connector.name=hive",
+                "hive.metastore=file",
+                f"hive.metastore.catalog.dir=file://{folder}/metastore",
+            ],
+        }
+        for part in ("etc/catalog", "plugin"):
+            (folder / part).mkdir(parents=True)
+        for name, lines in files.items():
+            (folder / name).write_text("\n".join(lines))
+        for plugin in ("memory", "hive"):
+            (folder / "plugin" / plugin).symlink_to(program / "plugin" / plugin)
+        start = [home / "bin/java", "-Xmx4g", f"-Duser.timezone={ZONE}", "-Djdk.attach.allowAttachSelf=true"]
+        start += ["-Dconfig=config.properties", "-cp", program / "lib/*", "io.trino.server.TrinoServer"]
+        server = TrinoServer(f"jdbc:trino://127.0.0.1:{port}/memory/default", port, [], folder / "log")
+        with _running(start, server, {"cwd": folder}, 9):
+            server.execute("CREATE SCHEMA files.loaded;")
             yield server

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -13,6 +14,9 @@ from dq_spark.sql.dialects import dialects
 from scripts import servers
 from tests import connect, databases
 
+SERVERS = Path(__file__).parents[1] / ".venv-servers"
+"""Where scripts/test-servers installs."""
+
 # Shrinking a failure that needs Spark takes minutes.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, phases=["explicit", "generate"])
 settings.load_profile("seeded")
@@ -20,11 +24,22 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--connect", action="store_true", help="Run through a Spark Connect server, as serverless does.")
+    parser.addoption("--only", choices=["mysql", "trino"], help="Run the tests of every database on this one alone.")
+
+
+def pytest_generate_tests(metafunc):
+    only = metafunc.config.getoption("--only")
+    usual = ["postgres", "mariadb", "duckdb_file"]
+    for fixture, names in (("database", usual), ("engine", ["spark", *usual])):
+        if fixture in metafunc.fixturenames:
+            metafunc.parametrize(fixture, [only] if only else names, indirect=True)
 
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--connect"):
         items[:] = [item for item in items if not item.get_closest_marker("classic")]
+    if config.getoption("--only"):
+        items[:] = [item for item in items if {"database", "engine"} & set(item.fixturenames)]
 
 
 @pytest.fixture(scope="session")
@@ -32,7 +47,8 @@ def spark(request, tmp_path_factory):
     os.environ["TZ"] = "America/Los_Angeles"
     time.tzset()
     os.environ["JAVA_TOOL_OPTIONS"] = " ".join(QUICK_COMPILER)  # for servers and spark-submit too
-    drivers = [dialects()[name].artifact for name in ("postgres", "mariadb", "duckdb")]
+    only = request.config.getoption("--only")
+    drivers = [dialects()[name].artifact for name in ([only] if only else ["postgres", "mariadb", "duckdb"])]
     folder = tmp_path_factory.mktemp("spark")  # its warehouse goes under the working directory
     with contextlib.ExitStack() as stack:
         if request.config.getoption("--connect"):
@@ -67,17 +83,29 @@ def mariadb(tmp_path_factory):
         yield databases.MariaDb(server, tmp_path_factory.mktemp("mariadb"))
 
 
+@pytest.fixture(scope="session")
+def mysql(tmp_path_factory):
+    with servers.mysql(SERVERS / "mysql") as server:
+        yield databases.MySql(server, tmp_path_factory.mktemp("mysql"))
+
+
+@pytest.fixture(scope="session")
+def trino(tmp_path_factory):
+    with servers.trino(SERVERS / "trino") as server:
+        yield databases.Trino(server, tmp_path_factory.mktemp("trino"))
+
+
 @pytest.fixture
 def duckdb_file(tmp_path):
     return databases.DuckDb(tmp_path)
 
 
-@pytest.fixture(params=["postgres", "mariadb", "duckdb_file"])
+@pytest.fixture
 def database(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.fixture(params=["spark", "postgres", "mariadb", "duckdb_file"])
+@pytest.fixture
 def engine(request):
     """Where a test's table lives: `engine.load(parquet)` gives a job's `source`."""
     return databases.Files() if request.param == "spark" else request.getfixturevalue(request.param)

@@ -1,4 +1,4 @@
-"""The same Parquet file as a table in each database, with text in a collation that ignores case."""
+"""The same Parquet file as a table in each database, with text in a collation that ignores case where there is one."""
 
 import itertools
 import re
@@ -13,6 +13,13 @@ _MARIADB = {
     "TIMESTAMP": "DATETIME(6)",
     "TIMESTAMP WITH TIME ZONE": "TIMESTAMP(6) NULL",
     "BLOB": "VARBINARY(200)",
+}
+_TRINO = {
+    "FLOAT": "CAST({} AS REAL)",
+    "DOUBLE": "CAST(REPLACE(REPLACE({}, 'nan', 'NaN'), 'inf', 'Infinity') AS DOUBLE)",
+    "TIMESTAMP": "CAST({} AS TIMESTAMP(6))",
+    "TIMESTAMP WITH TIME ZONE": "AT_TIMEZONE(CAST({} || ':00' AS TIMESTAMP(6) WITH TIME ZONE), 'America/Denver')",
+    "BLOB": "FROM_HEX({})",
 }
 
 
@@ -73,6 +80,33 @@ class MariaDb:
         self.server.execute(
             f"SET time_zone = '+00:00'; CREATE TABLE {table} ({definition});"
             f"LOAD DATA LOCAL INFILE '{dump}' INTO TABLE {table} CHARACTER SET utf8mb4; {unhex}"
+        )
+        return {"table": table, "connection": self.server.connection}
+
+
+class MySql(MariaDb):
+    name = "mysql"
+
+
+class Trino:
+    name = "trino"
+
+    def __init__(self, server, folder):
+        self.server, self.folder = server, folder
+
+    def load(self, parquet):
+        table, reader = f"table_{next(_names)}", duckdb.connect()
+        columns, folder = _columns(reader, parquet), self.folder / table
+        folder.mkdir()
+        texts, casts = [], []
+        for index, (name, type) in enumerate(columns):
+            texts.append(f'{"hex" if type == "BLOB" else ""}("{name}")::VARCHAR AS c{index}')
+            casts.append(_TRINO.get(type, f"CAST({{}} AS {type})").format(f"c{index}") + f' AS "{name}"')
+        reader.execute(f"COPY (SELECT {', '.join(texts)} FROM source) TO '{folder}/rows.parquet'")
+        self.server.execute(
+            f"CREATE TABLE files.loaded.{table} ({', '.join(f'c{index} VARCHAR' for index in range(len(columns)))}) "
+            f"WITH (format = 'PARQUET', external_location = 'file://{folder}');\n"
+            f"CREATE TABLE {table} AS SELECT {', '.join(casts)} FROM files.loaded.{table};"
         )
         return {"table": table, "connection": self.server.connection}
 

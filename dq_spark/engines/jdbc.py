@@ -63,8 +63,8 @@ class JdbcEngine:
 
     def describe(self, query: Sql) -> Columns:
         dialect = self.dialect
-        if types := dialect.column_types(query):
-            found = [(name, native, "") for name, native in self.fetch(types)]
+        if types := dialect.column_types(query, self.fetch):
+            found = [(name, native, "") for name, native in types]
         else:
             with self._connections, explained():
                 fields = self._read(query).schema.fields

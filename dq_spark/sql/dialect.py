@@ -5,10 +5,10 @@ A primitive has one meaning on every engine. An engine that cannot give it that 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from dq_spark.errors import JobError, RuleError
 from dq_spark.sql import regex
@@ -21,6 +21,7 @@ _DAY = "(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|3
 REAL_DATE = f"(?:{_YEAR}-{_DAY}|{_LEAP_YEAR}-02-29)"
 
 Quotes = tuple[str, str]
+Fetch = Callable[[Sql], Sequence[Sequence[Any]]]
 
 
 class Dialect:
@@ -41,6 +42,8 @@ class Dialect:
     """The ways to wrap a name that the engine accepts; the first is the default."""
     backslash_escapes: ClassVar[bool] = False
     flavor: ClassVar[regex.Flavor | None] = regex.Flavor()
+    group_mark: ClassVar[str] = "\\"
+    """What stands before the number of a group in the replacement of a match."""
     max_columns: ClassVar[int] = 900
     max_weight: ClassVar[int] = 200_000
     """Limits on the measures of one query."""
@@ -112,8 +115,8 @@ class Dialect:
         """A JSON array. Without `spark_quotes_names` a row crosses as this one column, which pruning cannot shift."""
         raise NotImplementedError
 
-    def column_types(self, query: Sql) -> Sql | None:
-        """A query for the name and type of each column, where Spark cannot be trusted to find them."""
+    def column_types(self, query: Sql, fetch: Fetch) -> Sequence[Sequence[str]] | None:
+        """The name and the database's type of each column, where Spark cannot be trusted to find them."""
         return None
 
     def hidden_types(self, relation: Sql, table: Sequence[str], columns: Sequence[Value]) -> Sql | None:
@@ -306,9 +309,12 @@ class Dialect:
         return sql("{} LIKE {} ESCAPE '!'", text, self.text(pattern))
 
     def regex(self, java: str, ignore_case: bool = False) -> Sql:
+        return self.text(self.respelt(java, ignore_case))
+
+    def respelt(self, java: str, ignore_case: bool = False) -> str:
         if self.flavor is None:
             raise self.lacks("match patterns, or read text as numbers and dates,")
-        return self.text(regex.translate(java, ignore_case, self.flavor, self.label))
+        return regex.translate(java, ignore_case, self.flavor, self.label)
 
     def matches(self, text: Sql, java: str, ignore_case: bool = False) -> Sql:
         """Whether the expression is found anywhere in the text."""

@@ -14,7 +14,7 @@ from tests.databases import Files
 
 
 def disagreements(spark, engine, folder, results=None, **settings):
-    rows = things.make_rows(with_nan=engine.name != "mariadb")
+    rows = things.make_rows(with_nan=engine.name not in ("mariadb", "mysql"))
     pq.write_table(pa.Table.from_pylist(LOOKUP), folder / "lookup.parquet")
     job = {
         "name": "t",

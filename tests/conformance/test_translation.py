@@ -86,9 +86,12 @@ def rules(spark, tmp_path_factory):
 def test_a_database_gives_sparks_answers(spark, database, rules):
     path, found = rules
     may_refuse, checked = set(DOUBTFUL), dict(found)
-    if database.name == "mariadb":
+    if database.name in ("mariadb", "mysql", "trino"):
         may_refuse |= set(QUANTILES)
+    if database.name in ("mariadb", "mysql"):
         del checked["cast(b as string)"]  # its booleans are integers, to Spark too
+    if database.name == "mysql":
+        may_refuse.add("md5(s)")
     checked["a wrong answer"] = {"formula": agrees("upper(s)", COLUMNS["s"].to_pylist())}
     listed = [rule | {"name": f"r{n}"} for n, rule in enumerate(checked.values())]
     job = {"name": "t", "source": database.load(path), "samples": {"failed": 0}, "rules": listed}
@@ -99,7 +102,7 @@ def test_a_database_gives_sparks_answers(spark, database, rules):
         if result.status != "passed" and not (result.status == "error" and text in may_refuse)
     }
     assert wrong.pop("a wrong answer", None)
-    assert wrong == {}
+    assert not wrong, "\n".join(map(str, wrong.items()))
 
 
 def test_everything_on_the_list_is_compared_with_spark():

@@ -43,7 +43,7 @@ def expected_statistics(values):
 
 
 def test_profiles_of_each_slice_agree_with_python(spark, engine, tmp_path):
-    rows, path = things.make_rows(with_nan=engine.name != "mariadb"), tmp_path / "things.parquet"
+    rows, path = things.make_rows(with_nan=engine.name not in ("mariadb", "mysql")), tmp_path / "things.parquet"
     things.pq.write_table(things.pa.Table.from_pylist(rows, things.SCHEMA).select([*PROFILED, "big"]), path)
     job = {"name": "t", "source": engine.load(path), "time_slice": {"column": "day"}, "profile": True, "mask": "big"}
     job["filter"] = {"column": "small", "operator": "is_not_null"}

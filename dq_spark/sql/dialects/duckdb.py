@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 from dq_spark.sql import json_text, regex
 from dq_spark.sql.columns import Kind, Value
-from dq_spark.sql.dialect import Dialect
+from dq_spark.sql.dialect import Dialect, Fetch
 from dq_spark.sql.fragment import FALSE, Sql, all_of, sql
 
 _TYPES = {
@@ -35,9 +35,9 @@ class DuckDb(Dialect):
         in_file = {"duckdb.read_only": "true"} if read_only else {}
         return in_file | {"jdbc_stream_results": "true", "sessionInitStatement": "SET TimeZone = 'UTC'"}
 
-    def column_types(self, query: Sql) -> Sql | None:
+    def column_types(self, query: Sql, fetch: Fetch) -> Sequence[Sequence[str]]:
         """Spark refuses a result with a UUID, a list or a struct in it."""
-        return sql("SELECT column_name, column_type FROM (DESCRIBE {})", query)
+        return fetch(sql("SELECT column_name, column_type FROM (DESCRIBE {})", query))
 
     def column_type(self, native: str, spark_type: str) -> str:
         if native.endswith("]") or native.startswith(("STRUCT", "MAP")):

@@ -102,7 +102,7 @@ class MariaDb(Dialect):
         return sql("({} REGEXP {})", text, self.regex(java, ignore_case))
 
     def extract(self, text: Sql, java: str, group: int) -> Sql:
-        return sql("REGEXP_REPLACE({}, {}, {})", text, self.regex(java), self.text(f"\\{group}"))
+        return sql("REGEXP_REPLACE({}, {}, {})", text, self.regex(java), self.text(f"{self.group_mark}{group}"))
 
     def is_json(self, text: Sql) -> Sql:
         return all_of(self.matches(text, json_text.TOKENS), sql("JSON_VALID({}) = 1", text))

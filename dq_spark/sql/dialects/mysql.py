@@ -1,7 +1,8 @@
 """MySQL.
 
 Needs 8.0.17 or later, for its binary collation that heeds trailing spaces and for casts to DOUBLE.
-A regular expression that runs past the server's `regexp_time_limit` is that rule's error.
+A regular expression that runs past the server's `regexp_time_limit` is that rule's error. So is `md5` from
+9.6 on, unless the server has the component `classic_hashing`.
 """
 
 from __future__ import annotations
@@ -10,7 +11,6 @@ import re
 from collections.abc import Mapping
 from datetime import timedelta
 
-from dq_spark.sql import regex
 from dq_spark.sql.dialects.mariadb import MariaDb
 from dq_spark.sql.fragment import Sql, sql
 from dq_spark.sql.regex_parts import with_sets
@@ -22,7 +22,7 @@ class MySql(MariaDb):
     url_prefixes = ("jdbc:mysql:",)
     driver = "com.mysql.cj.jdbc.Driver"
     artifact = "com.mysql:mysql-connector-j:9.7.0"
-    tested_live = False
+    group_mark = "$"
     EXACT = Sql("utf8mb4_0900_bin")
     READ_ONLY = "transaction_read_only=1"
 
@@ -35,12 +35,11 @@ class MySql(MariaDb):
         # Without a cursor the driver ignores the fetch size, and holds the whole result.
         return found | {"sessionVariables": f"{limit},{found['sessionVariables']}", "useCursorFetch": "true"}
 
-    def regex(self, java: str, ignore_case: bool = False) -> Sql:
-        assert self.flavor
-        return self.text(with_sets(regex.translate(java, ignore_case, self.flavor, self.label), _icu_set))
+    def digest(self, text: Sql) -> Sql:
+        return sql("SHA2({}, 224)", text)
 
-    def extract(self, text: Sql, java: str, group: int) -> Sql:
-        return sql("REGEXP_REPLACE({}, {}, {})", text, self.regex(java), self.text(f"${group}"))
+    def respelt(self, java: str, ignore_case: bool = False) -> str:
+        return with_sets(super().respelt(java, ignore_case), _icu_set)
 
 
 def _icu_set(token: str) -> str:

@@ -1,19 +1,26 @@
 """Trino.
 
-Needs 431 or later, or else the option `explicitPrepare: true`. Spark's JDBC reader may refuse a table that has a
-`timestamp with time zone`, `array`, `map`, `row` or `uuid` column: cast it or leave it out in a source query.
+Needs 431 or later, or else the option `explicitPrepare: true`. Each column of a source query needs a name.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 
+from dq_spark.errors import RuleError
 from dq_spark.sql import json_text
 from dq_spark.sql.columns import Kind, Value
-from dq_spark.sql.dialect import Dialect
+from dq_spark.sql.dialect import Dialect, Fetch
 from dq_spark.sql.fragment import FALSE, Sql, all_of, sql
+
+_TYPES = {"integer": "int", "real": "float", "varbinary": "binary"} | dict.fromkeys(("char", "varchar", "uuid"), "string")
+_NESTED = ("array", "map", "row")
+_FIELD = re.compile(
+    rf"(?:(.*?) )??((?:{'|'.join(_NESTED)})\(.*\)|interval \w+ to \w+|\w+(?:\([0-9,]+\))?(?: with time zone)?)", re.DOTALL
+)
 
 
 class Trino(Dialect):
@@ -23,6 +30,7 @@ class Trino(Dialect):
     url_prefixes = ("jdbc:trino:",)
     driver = "io.trino.jdbc.TrinoDriver"
     artifact = "io.trino:trino-jdbc:484"
+    tested_live = True
     max_columns = 200  # its generated methods are limited in size
     max_weight = 100_000
     random = Sql("RANDOM()")
@@ -37,10 +45,16 @@ class Trino(Dialect):
         found = {"timezone": "UTC", "explicitPrepare": given.get("explicitPrepare", "false")}
         return found | {"sessionProperties": ";".join(filter(None, (limit, own)))}
 
+    def column_types(self, query: Sql, fetch: Fetch) -> Sequence[Sequence[str]]:
+        """Spark refuses a result with a zoned time, an array or a UUID in it. A subquery of columns is one row."""
+        ((row,),) = fetch(sql("SELECT TYPEOF((SELECT *, 0 FROM ({}) dq__typed LIMIT 0)) AS dq__type", query))
+        return _fields(row.removeprefix("row(").removesuffix(")"))[:-1]
+
     def column_type(self, native: str, spark_type: str) -> str:
-        if native.startswith("timestamp"):
+        word = native.partition("(")[0]
+        if word == "timestamp":
             return "timestamp" if native.endswith("with time zone") else "timestamp_ntz"
-        return "time" if native.startswith("time") else spark_type
+        return f"[{native}]" if word in _NESTED else _TYPES.get(word, native)
 
     def folded(self, word: str) -> str:
         return word.lower()
@@ -70,6 +84,8 @@ class Trino(Dialect):
         return self.cast(value.sql, self.TEXT) if value.kind is Kind.TEXT else value.sql  # a CHAR is compared padded
 
     def portable(self, value: Value) -> Sql:
+        if value.type.startswith("[") or value.type == "json":
+            return sql("JSON_FORMAT(TRY_CAST({} AS JSON))", value.sql)
         return sql("TO_HEX({})", value.sql) if value.kind is Kind.BINARY else self.cast(self._in_utc(value), self.TEXT)
 
     def epoch_days(self, day: Sql) -> Sql:
@@ -94,3 +110,20 @@ class Trino(Dialect):
         return (
             sql("CAST(AT_TIMEZONE({}, 'UTC') AS TIMESTAMP(9))", value.sql) if value.kind is Kind.INSTANT else value.sql
         )
+
+
+def _fields(listing: str) -> list[tuple[str, str]]:
+    """The names and types in `id integer, tags map(varchar, real)`. Only some versions quote the names."""
+    fields: list[tuple[str, str]] = []
+    pending = ""
+    for piece in listing.split(", "):
+        pending += piece
+        if pending.count("(") == pending.count(")") and (found := _FIELD.fullmatch(pending)):
+            name = re.sub(r'^"(.*)"$', lambda quoted: quoted[1].replace('""', '"'), found[1] or f"_col{len(fields)}")
+            fields.append((name, found[2]))
+            pending = ""
+        else:
+            pending += ", "
+    if pending:
+        raise RuleError(f"the type of a column cannot be told from its name, in {pending[:60]}. Rename it in a query")
+    return fields

@@ -188,16 +188,16 @@ def _spelt(w: Writer, pattern: Node) -> str:
 
 @means({exp.RegexpExtract: "regexp_extract"}, "this expression group")
 def _extract(w: Writer, text: Node, pattern: Node, group: Node | None) -> Node:
-    java, index, flavor = _spelt(w, pattern), whole_number(group) if group else 1, w.target.flavor
-    if flavor is None or index is None or not 0 <= index <= min(8, len(re.findall(r"(?<!\\)\((?!\?)", java))):
+    java, index = _spelt(w, pattern), whole_number(group) if group else 1
+    if index is None or not 0 <= index <= min(8, len(re.findall(r"(?<!\\)\((?!\?)", java))):
         raise w.refusal("of this group")
-    spelt = regex.translate(java, False, flavor, w.target.label)
+    spelt = w.target.respelt(java)
     found = w.native(
         Kind.TEXT,
         w.searched(text),
         exp.Literal.string(f"({spelt})"),
         exp.Literal.string(rf"(?s)\A.*?({spelt}).*\z|\A.*\z"),
-        exp.Literal.string(f"\\{index + 1}"),
+        exp.Literal.string(f"{w.target.group_mark}{index + 1}"),
         postgres=f"(REGEXP_MATCH({{0}}, {{1}}))[{index + 1}]",
         duckdb=f"REGEXP_EXTRACT({{0}}, {{1}}, {index + 1})",
         mysql="CASE WHEN {0} REGEXP {1} THEN REGEXP_REPLACE({0}, {2}, {3}) END",
@@ -216,7 +216,7 @@ def _replace_matches(w: Writer, text: Node, pattern: Node, replacement: Node) ->
         empty = True
     if empty and new:  # engines disagree on where an empty match may be
         raise w.refusal("with a pattern that may match no characters")
-    return _replaced(w, text, java, new.replace("$", "\\"))
+    return _replaced(w, text, java, new.replace("$", w.target.group_mark))
 
 
 def _replaced(w: Writer, text: Node, java: str, new: str) -> Node:
