@@ -24,6 +24,7 @@ class Server:
     port: int
     client: list[str]
     log: Path
+    probe = "SELECT 1;"
 
     def execute(self, statements):
         done = subprocess.run(self.client, input=statements, capture_output=True, text=True, encoding="utf-8")
@@ -37,6 +38,8 @@ class Server:
 
 
 class TrinoServer(Server):
+    probe = "CREATE TABLE IF NOT EXISTS ready AS SELECT 1 a;"  # needs the worker
+
     def execute(self, statements):
         rows, direct = [], urllib.request.build_opener(urllib.request.ProxyHandler({}))
         for statement in filter(str.strip, statements.split(";\n")):
@@ -86,7 +89,7 @@ def _running(command, server, as_user, stop_signal):
         try:
             for _ in range(1800):
                 with contextlib.suppress(RuntimeError, OSError):
-                    server.execute("SELECT 1;")
+                    server.execute(server.probe)
                     break
                 if process.poll() is not None:
                     raise RuntimeError(server.log.read_text())

@@ -59,6 +59,8 @@ class Dialect:
     """A character that sorts first, on an engine whose comparisons ignore trailing spaces in every collation."""
     orders_nan: ClassVar[bool] = True
     """Whether NaN equals itself and is greater than every number, as on Spark."""
+    long_quotients: ClassVar[bool] = True
+    """Whether a quotient or mean of decimals has more decimals than they do."""
     has_covariance: ClassVar[bool] = True
     spark_quotes_names: ClassVar[bool] = True
     """Whether every Spark version quotes this engine's names so that they are not strings."""
@@ -274,6 +276,10 @@ class Dialect:
         return self.cast(sql("FLOOR({})", number), self.BIGINT)
 
     # Times
+
+    def in_utc(self, instant: Sql) -> Sql:
+        """For an engine that keeps a zone with each value, and takes the day and the hour in that zone."""
+        return instant
 
     def epoch_days(self, day: Sql) -> Sql:
         return sql("({} - DATE '1970-01-01')", day)

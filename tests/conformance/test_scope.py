@@ -148,7 +148,9 @@ def test_a_limit_draws_the_same_rows_in_a_replay_and_other_rows_with_another_see
 @pytest.mark.smoke
 def test_a_bins_edges_and_names_mean_the_scope_in_users_sql(spark, engine, tmp_path):
     source = engine.load(things.write(ROWS, tmp_path / "things.parquet"))
-    schema = {"postgres": "public", "mariadb": "dq", "mysql": "dq", "duckdb": "main", "trino": "default"}.get(engine.name)
+    schema = {"postgres": "public", "mariadb": "dq", "mysql": "dq", "duckdb": "main", "trino": "default"}.get(
+        engine.name
+    )
     rules = [
         {"in_range": "at", "min": "${rd}", "max": "${rdEnd}"},
         {"formula": "t.at >= '${rd}' and ${rdEnd} > t.at and day = '${rd}'"},

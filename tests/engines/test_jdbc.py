@@ -109,7 +109,9 @@ def test_hand_written_queries_native_sql_and_binary_samples(spark, database, sma
     table = database.load(small)
     query = f"WITH some_rows AS (SELECT * FROM {table['table']} WHERE id < ${{n}})"
     query += " SELECT id, raw, id + 1, d FROM some_rows; -- ok"
-    native = {"postgres": "id::text ~ '^2'", "duckdb": "id // 2 = 1", "trino": "id / 2 = 1"}.get(database.name, "id DIV 2 = 1")
+    native = {"postgres": "id::text ~ '^2'", "duckdb": "id // 2 = 1", "trino": "id / 2 = 1"}.get(
+        database.name, "id DIV 2 = 1"
+    )
     job = {
         "name": "t",
         "vars": {"n": 3},

@@ -114,6 +114,9 @@ class Oracle(Dialect):
     def divide(self, dividend: Sql, divisor: int) -> Sql:
         return sql("FLOOR(({}) / {})", dividend, divisor)
 
+    def in_utc(self, instant: Sql) -> Sql:
+        return sql("({} AT TIME ZONE '+00:00')", instant)
+
     def epoch_seconds(self, time: Value) -> Sql:
         utc = sql("SYS_EXTRACT_UTC({})", time.sql) if time.kind is Kind.INSTANT else time.sql
         return sql("ROUND({} * 86400)", self.epoch_days(self.cast(utc, Sql("DATE"))))

@@ -29,6 +29,7 @@ class Redshift(Dialect):
     artifact = "com.amazon.redshift:redshift-jdbc42:2.3.0"
     backslash_escapes = True
     safe_casts = True
+    long_quotients = False
     end_mark = Sql("CHR(1)")
     orders_nan = False
     has_covariance = False

@@ -83,6 +83,9 @@ class Snowflake(Dialect):
         # A quotient is rounded to six decimals, which would put a month's last second into the next.
         return self.cast(sql("(({0}) - MOD({0}, {1})) / {1}", dividend, divisor), self.BIGINT)
 
+    def in_utc(self, instant: Sql) -> Sql:
+        return sql("CONVERT_TIMEZONE('UTC', {})", instant)
+
     def epoch_days(self, day: Sql) -> Sql:
         return sql("DATEDIFF(DAY, {}, {})", self.date(date(1970, 1, 1)), day)
 

@@ -103,6 +103,9 @@ class SqlServer(Dialect):
     def divide(self, dividend: Sql, divisor: int) -> Sql:
         return super().divide(self.cast(dividend, self.BIGINT), divisor)  # a constant past 2^31 is a decimal
 
+    def in_utc(self, instant: Sql) -> Sql:
+        return sql("SWITCHOFFSET({}, '+00:00')", instant)
+
     def epoch_days(self, day: Sql) -> Sql:
         return sql("DATEDIFF(DAY, {}, {})", self.date(date(1970, 1, 1)), day)
 

@@ -1,6 +1,8 @@
 """Trino.
 
 Needs 431 or later, or else the option `explicitPrepare: true`. Each column of a source query needs a name.
+An `array`, `map` or `row` crosses as JSON. One that Trino cannot cast to JSON, as with a zoned time in it, can be in
+neither samples, a `limit` nor pullup: leave it out in a source query.
 """
 
 from __future__ import annotations
@@ -16,10 +18,13 @@ from dq_spark.sql.columns import Kind, Value
 from dq_spark.sql.dialect import Dialect, Fetch
 from dq_spark.sql.fragment import FALSE, Sql, all_of, sql
 
-_TYPES = {"integer": "int", "real": "float", "varbinary": "binary"} | dict.fromkeys(("char", "varchar", "uuid"), "string")
+_TYPES = {"integer": "int", "real": "float", "varbinary": "binary"} | dict.fromkeys(
+    ("char", "varchar", "uuid"), "string"
+)
 _NESTED = ("array", "map", "row")
 _FIELD = re.compile(
-    rf"(?:(.*?) )??((?:{'|'.join(_NESTED)})\(.*\)|interval \w+ to \w+|\w+(?:\([0-9,]+\))?(?: with time zone)?)", re.DOTALL
+    rf"(?:(.*?) )??((?:{'|'.join(_NESTED)})\(.*\)|interval \w+ to \w+|\w+(?:\([0-9,]+\))?(?: with time zone)?)",
+    re.DOTALL,
 )
 
 
@@ -36,6 +41,8 @@ class Trino(Dialect):
     random = Sql("RANDOM()")
     safe_casts = True
     orders_nan = False
+    long_quotients = False
+    group_mark = "$"
     DOUBLE = Sql("DOUBLE")
 
     def properties(self, read_only: bool, timeout: timedelta, given: Mapping[str, str]) -> dict[str, str]:
@@ -86,13 +93,20 @@ class Trino(Dialect):
     def portable(self, value: Value) -> Sql:
         if value.type.startswith("[") or value.type == "json":
             return sql("JSON_FORMAT(TRY_CAST({} AS JSON))", value.sql)
-        return sql("TO_HEX({})", value.sql) if value.kind is Kind.BINARY else self.cast(self._in_utc(value), self.TEXT)
+        return (
+            sql("TO_HEX({})", value.sql) if value.kind is Kind.BINARY else self.cast(self._zoneless(value), self.TEXT)
+        )
+
+    def in_utc(self, instant: Sql) -> Sql:
+        return sql("AT_TIMEZONE({}, 'UTC')", instant)
 
     def epoch_days(self, day: Sql) -> Sql:
         return sql("DATE_DIFF('day', DATE '1970-01-01', {})", day)
 
     def epoch_seconds(self, time: Value) -> Sql:
-        return sql("DATE_DIFF('second', TIMESTAMP '1970-01-01 00:00:00', DATE_TRUNC('second', {}))", self._in_utc(time))
+        return sql(
+            "DATE_DIFF('second', TIMESTAMP '1970-01-01 00:00:00', DATE_TRUNC('second', {}))", self._zoneless(time)
+        )
 
     def length(self, text: Sql) -> Sql:
         return sql("LENGTH({})", text)
@@ -106,10 +120,8 @@ class Trino(Dialect):
     def quantile(self, double: Sql, q: Decimal) -> Sql | None:
         return None
 
-    def _in_utc(self, value: Value) -> Sql:
-        return (
-            sql("CAST(AT_TIMEZONE({}, 'UTC') AS TIMESTAMP(9))", value.sql) if value.kind is Kind.INSTANT else value.sql
-        )
+    def _zoneless(self, value: Value) -> Sql:
+        return self.cast(self.in_utc(value.sql), Sql("TIMESTAMP(9)")) if value.kind is Kind.INSTANT else value.sql
 
 
 def _fields(listing: str) -> list[tuple[str, str]]:

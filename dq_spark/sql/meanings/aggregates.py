@@ -45,7 +45,7 @@ def _count(w: Writer, value: Node) -> Node:
         holes = [f"{{{index}}}" for index in range(len(parts))]
         present = " AND ".join(f"{hole} IS NOT NULL" for hole in holes)  # Spark leaves out a row with a null in it
         rows = f"COUNT(DISTINCT CASE WHEN {present} THEN ({', '.join(holes)}) END)"
-        return w.native(Kind.INTEGER, *parts, postgres=rows, duckdb=rows, mysql=f"COUNT(DISTINCT {', '.join(holes)})")
+        return w.common(rows, Kind.INTEGER, *parts, mysql=f"COUNT(DISTINCT {', '.join(holes)})")
     return typed(w.node, Kind.INTEGER)
 
 
@@ -62,7 +62,8 @@ def _sum(w: Writer, value: Node) -> Node:
 
 @means({exp.Avg: "avg", "mean": "mean"})
 def _average(w: Writer, value: Node) -> Node:
-    value = _each(value, lambda part: part if kind_of(part) is Kind.DECIMAL else w.double(part))
+    if kind_of(value) is not Kind.DECIMAL or not w.target.long_quotients:
+        value = _each(value, w.double)
     return typed(exp.Avg(this=value), kind_of(value))
 
 

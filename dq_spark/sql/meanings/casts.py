@@ -39,8 +39,7 @@ def _cast(w: Writer, value: Node, to: exp.DataType) -> Node:
     if to.this in (_Type.TIMESTAMP, _Type.TIMESTAMPTZ, _Type.TIMESTAMPLTZ, _Type.TIMESTAMPNTZ):
         if value.is_string:
             return w.time(value, Kind.LOCAL_TIME if to.this is _Type.TIMESTAMPNTZ else Kind.INSTANT)
-        plain = "CAST({} AS TIMESTAMP)"
-        return w.native(Kind.LOCAL_TIME, w.time(value), postgres=plain, duckdb=plain, mysql="CAST({} AS DATETIME(6))")
+        return w.common("CAST({} AS TIMESTAMP(6))", Kind.LOCAL_TIME, w.time(value), mysql="CAST({} AS DATETIME(6))")
     if to.this is _Type.BOOLEAN and (kind in NUMBERS or kind is Kind.BOOLEAN):
         return w.standard("{0}" if kind is Kind.BOOLEAN else "{0} <> 0", Kind.BOOLEAN, value)
     raise w.refusal(f"{f'from {kind.value} ' if kind else ''}to {to.sql('spark')}")
@@ -49,7 +48,7 @@ def _cast(w: Writer, value: Node, to: exp.DataType) -> Node:
 def _read(w: Writer, text: Node, shape: str, to: Sql) -> Sql:
     fits = w.target.matches(w.sql(w.searched(text)), regex.whole(rf"\s*(?:{shape})\s*"))
     # Kept inside the cast, the check also stops a database from casting a constant while it plans.
-    return w.target.convert(when(fits, w.sql(text)), to)
+    return w.target.convert(when(fits, w.sql(w.standard("TRIM({0})", Kind.TEXT, text))), to)
 
 
 def _read_double(w: Writer, text: Node) -> Node:

@@ -45,7 +45,10 @@ def _connect(w: Writer, *parts: Node | None) -> Node:
 
 
 @means({exp.Is: "is null, is true", exp.Exists: "exists"}, "this expression")
-def _test(w: Writer, *parts: Node | None) -> Node:
+def _test(w: Writer, value: Node, truth: Node | None) -> Node:
+    if isinstance(truth, exp.Boolean):  # for an engine without IS TRUE, sqlglot writes what is null for a null
+        holds = f"CASE WHEN {'' if truth.this else 'NOT '}{{0}} THEN 1 ELSE 0 END"
+        return w.standard(f"{holds} = {0 if w.node.args.get('negate') else 1}", Kind.BOOLEAN, _condition(w, value))
     return typed(w.node, Kind.BOOLEAN)
 
 

@@ -39,7 +39,7 @@ def _arithmetic(w: Writer, left: Node, right: Node) -> Node:
 @means({exp.Div: "/", exp.SafeDivide: "try_divide"}, "this expression")
 def _divide(w: Writer, left: Node, right: Node) -> Node:
     left, right = w.number(left), w.number(right)
-    if widest(left, right) is Kind.DECIMAL:
+    if widest(left, right) is Kind.DECIMAL and w.target.long_quotients:
         return w.raw(sql("({} / NULLIF({}, 0))", w.sql(left), w.sql(right)), Kind.DECIMAL)
     return w.raw(sql("({} / NULLIF({}, 0))", w.sql(w.double(left)), w.sql(right)), Kind.FLOAT)
 
@@ -61,11 +61,11 @@ def _positive_remainder(w: Writer, left: Node, right: Node) -> Node:
 @means({exp.IntDiv: "div"}, "this expression")
 def _whole_division(w: Writer, left: Node, right: Node) -> Node:
     left, right = w.number(left), w.number(right)
-    exact = "{0} // NULLIF({1}, 0)"
-    if widest(left, right) is not Kind.INTEGER:  # DuckDB divides decimals as floats, so 0.3 / 0.1 falls short of 3
-        exact = "CAST(({0} - {0} % NULLIF({1}, 0)) / {1} AS BIGINT)"
+    # DuckDB divides decimals as floats, so 0.3 / 0.1 falls short of 3, and Trino rounds their quotient.
+    exact = "CAST(({0} - {0} % NULLIF({1}, 0)) / {1} AS BIGINT)"
+    duckdb = "{0} // NULLIF({1}, 0)" if widest(left, right) is Kind.INTEGER else exact
     postgres = "CAST(DIV({}, NULLIF({}, 0)) AS BIGINT)"
-    return w.native(Kind.INTEGER, left, right, postgres=postgres, mysql="{} DIV {}", duckdb=exact)
+    return w.native(Kind.INTEGER, left, right, postgres=postgres, mysql="{} DIV {}", duckdb=duckdb, trino=exact)
 
 
 @means({exp.Neg: "", exp.Abs: "abs"})
@@ -123,8 +123,7 @@ def _log(w: Writer, base: Node, value: Node | None) -> Node:
     if value is None:
         return _natural_log(w, base)
     if whole_number(base) == 10:  # a quotient of logarithms puts log10(1000) just below 3
-        log10 = "LOG10(CASE WHEN {0} > 0 THEN {0} END)"
-        return w.native(Kind.FLOAT, w.double(value), postgres=log10, mysql=log10, duckdb=log10)
+        return w.common("LOG10(CASE WHEN {0} > 0 THEN {0} END)", Kind.FLOAT, w.double(value))
     return _divide(w, _natural_log(w, value), _natural_log(w, base))
 
 

@@ -12,11 +12,6 @@ from dq_spark.sql.fragment import Sql, any_of, listed, negate, sql, when
 from dq_spark.sql.meanings.writer import Node, Writer, kind_of, means, typed, whole_number
 
 
-def _everywhere(w: Writer, template: str, kind: Kind, *parts: Node | int) -> Node:
-    """For SQL that is the same on the engines that are tested, and is not known to be on others."""
-    return w.native(kind, *parts, postgres=template, mysql=template, duckdb=template)
-
-
 def _count(w: Writer, node: Node) -> Node:
     if kind_of(node) not in (Kind.INTEGER, None):
         raise w.refusal("with a position or length that is not a whole number")
@@ -32,13 +27,13 @@ def _concat(w: Writer, *parts: Node | None) -> Node:
 
 @means({exp.ConcatWs: "concat_ws"}, "expressions")
 def _join(w: Writer, *parts: Node) -> Node:
-    return _everywhere(w, f"CONCAT_WS({', '.join('{}' for _ in parts)})", Kind.TEXT, *map(w.text, parts))
+    return w.common(f"CONCAT_WS({', '.join('{}' for _ in parts)})", Kind.TEXT, *map(w.text, parts))
 
 
 @means({exp.Length: "length, char_length, len"})
 def _length(w: Writer, text: Node) -> Node:
     if kind_of(text) is Kind.BINARY:
-        return _everywhere(w, "OCTET_LENGTH({})", Kind.INTEGER, text)
+        return w.common("OCTET_LENGTH({})", Kind.INTEGER, text, trino="LENGTH({})")
     return w.raw(w.target.length(w.sql(w.text(text))), Kind.INTEGER)
 
 
@@ -49,7 +44,7 @@ def _of_text(w: Writer, text: Node) -> Node:
 
 @means({exp.MD5: "md5"})
 def _md5(w: Writer, text: Node) -> Node:
-    return _everywhere(w, "MD5({})", Kind.TEXT, w.searched(text))
+    return w.common("MD5({})", Kind.TEXT, w.searched(text), trino="LOWER(TO_HEX(MD5(TO_UTF8({}))))")
 
 
 @means({exp.Substring: "substring, substr"}, "this start length")
@@ -62,9 +57,9 @@ def _substring(w: Writer, text: Node, start: Node, length: Node | None) -> Node:
     start = w.standard(position, Kind.INTEGER, _count(w, start), _length(w, text))
     inside = w.standard("CASE WHEN {0} < 1 THEN 1 ELSE {0} END", Kind.INTEGER, start)
     if length is None:
-        return _everywhere(w, "SUBSTR({}, {})", Kind.TEXT, text, inside)
+        return w.common("SUBSTR({}, {})", Kind.TEXT, text, inside)
     left = w.standard("{0} + {1} - {2}", Kind.INTEGER, _count(w, length), start, inside)
-    return _everywhere(w, "SUBSTR({}, {}, {})", Kind.TEXT, text, inside, _at_least_zero(w, left))
+    return w.common("SUBSTR({}, {}, {})", Kind.TEXT, text, inside, _at_least_zero(w, left))
 
 
 def _at_least_zero(w: Writer, count: Node) -> Node:
@@ -75,12 +70,19 @@ def _at_least_zero(w: Writer, count: Node) -> Node:
 
 @means({exp.Left: "left", exp.Right: "right"}, "this expression")
 def _end(w: Writer, text: Node, length: Node) -> Node:
-    return typed(type(w.node)(this=w.text(text), expression=_at_least_zero(w, length)), Kind.TEXT)
+    return _cut(w, w.text(text), _at_least_zero(w, length), isinstance(w.node, exp.Left))
+
+
+def _cut(w: Writer, text: Node, length: Node, left: bool) -> Node:
+    if not left and w.target.parser == "trino":  # where sqlglot's RIGHT of more than there is starts before the text
+        return w.native(Kind.TEXT, text, length, trino="SUBSTR({0}, GREATEST(LENGTH({0}) - {1}, 0) + 1)")
+    return typed((exp.Left if left else exp.Right)(this=text, expression=length), Kind.TEXT)
 
 
 @means({exp.Repeat: "repeat"}, "this times")
 def _repeat(w: Writer, text: Node, times: Node) -> Node:
-    return _everywhere(w, "REPEAT({}, {})", Kind.TEXT, w.text(text), _at_least_zero(w, times))
+    trino = "CASE WHEN {0} IS NOT NULL THEN ARRAY_JOIN(REPEAT({0}, {1}), '') END"
+    return w.common("REPEAT({}, {})", Kind.TEXT, w.text(text), _at_least_zero(w, times), trino=trino)
 
 
 @means({exp.Pad: "lpad, rpad"}, "this expression fill_pattern")
@@ -88,7 +90,7 @@ def _pad(w: Writer, text: Node, length: Node, fill: Node | None) -> Node:
     if fill and not w.constant(fill):
         raise w.refusal("with nothing to fill with")
     template = "LPAD({}, {}, {})" if w.node.args.get("is_left") else "RPAD({}, {}, {})"
-    return _everywhere(w, template, Kind.TEXT, w.text(text), _at_least_zero(w, length), fill or exp.Literal.string(" "))
+    return w.common(template, Kind.TEXT, w.text(text), _at_least_zero(w, length), fill or exp.Literal.string(" "))
 
 
 @means({exp.Trim: "trim, ltrim, rtrim"}, "this expression")
@@ -103,13 +105,12 @@ def _trim(w: Writer, text: Node, characters: Node | None) -> Node:
         run = f"(?:{'|'.join(map(regex.escape, letters))})+"
         ends = {"LTRIM": rf"\A{run}", "RTRIM": rf"{run}\z"}
         return _replaced(w, text, ends.get(name) or "|".join(ends.values()), "")
-    plain = f"{name}({{}}, {{}})"
-    return w.native(Kind.TEXT, w.searched(text), characters, postgres=plain, duckdb=plain)
+    return w.common(f"{name}({{}}, {{}})", Kind.TEXT, w.searched(text), characters)
 
 
 @means({exp.StrPosition: "instr, locate, position"}, "this substr")
 def _position(w: Writer, text: Node, part: Node) -> Node:
-    return _everywhere(w, "POSITION({} IN {})", Kind.INTEGER, w.searched(part), w.searched(text))
+    return w.common("POSITION({} IN {})", Kind.INTEGER, w.searched(part), w.searched(text))
 
 
 @means({exp.Contains: "contains"}, "this expression")
@@ -119,8 +120,8 @@ def _contains(w: Writer, text: Node, part: Node) -> Node:
 
 @means({exp.StartsWith: "startswith", exp.EndsWith: "endswith"}, "this expression")
 def _has_end(w: Writer, text: Node, part: Node) -> Node:
-    template = f"{'LEFT' if isinstance(w.node, exp.StartsWith) else 'RIGHT'}({{}}, {{}}) = {{}}"
-    return _everywhere(w, template, Kind.BOOLEAN, w.searched(text), _length(w, part), w.searched(part))
+    end = _cut(w, w.searched(text), _length(w, part), isinstance(w.node, exp.StartsWith))
+    return w.common("{} = {}", Kind.BOOLEAN, end, w.searched(part))
 
 
 @means({exp.Replace: "replace"}, "this expression replacement")
@@ -138,7 +139,8 @@ def _split_part(w: Writer, text: Node, delimiter: Node, index: Node) -> Node:
     padded = "CONCAT({0}, REPEAT({1}, {2}))" if place > 0 else "CONCAT(REPEAT({1}, -{2}), {0})"
     mysql = f"SUBSTRING_INDEX(SUBSTRING_INDEX({padded}, {{1}}, {{2}}), {{1}}, {-1 if place > 0 else 1})"
     plain = "CASE WHEN {0} IS NOT NULL THEN SPLIT_PART({0}, {1}, {2}) END"
-    return w.native(Kind.TEXT, w.searched(text), delimiter, place, postgres=plain, duckdb=plain, mysql=mysql)
+    trino = "CASE WHEN {0} IS NOT NULL THEN COALESCE(ELEMENT_AT(SPLIT({0}, {1}), {2}), '') END"
+    return w.common(plain, Kind.TEXT, w.searched(text), delimiter, place, mysql=mysql, trino=trino)
 
 
 @means({exp.Like: "like", exp.ILike: "ilike"}, "this expression")
@@ -151,7 +153,7 @@ def _like(w: Writer, text: Node, pattern: Node) -> Node:
         if not one.is_string:
             given = w.standard("LOWER({0})" if folds else "{0}", Kind.TEXT, w.text(one))
             parts = text, w.searched(given), exp.Literal.string(escape)
-            return w.sql(_everywhere(w, "{} LIKE {} ESCAPE {}", Kind.BOOLEAN, *parts))
+            return w.sql(w.common("{} LIKE {} ESCAPE {}", Kind.BOOLEAN, *parts))
         pieces = re.findall(f"{re.escape(escape)}.|.", one.name, re.DOTALL)
         spelt = "".join(piece if piece in "%_" else w.target.like_escaped(piece[-1]) for piece in pieces)
         return w.target.like(w.sql(text), spelt.lower() if folds else spelt)
@@ -192,14 +194,14 @@ def _extract(w: Writer, text: Node, pattern: Node, group: Node | None) -> Node:
     if index is None or not 0 <= index <= min(8, len(re.findall(r"(?<!\\)\((?!\?)", java))):
         raise w.refusal("of this group")
     spelt = w.target.respelt(java)
-    found = w.native(
+    found = w.common(
+        f"REGEXP_EXTRACT({{0}}, {{1}}, {index + 1})",
         Kind.TEXT,
         w.searched(text),
         exp.Literal.string(f"({spelt})"),
         exp.Literal.string(rf"(?s)\A.*?({spelt}).*\z|\A.*\z"),
         exp.Literal.string(f"{w.target.group_mark}{index + 1}"),
         postgres=f"(REGEXP_MATCH({{0}}, {{1}}))[{index + 1}]",
-        duckdb=f"REGEXP_EXTRACT({{0}}, {{1}}, {index + 1})",
         mysql="CASE WHEN {0} REGEXP {1} THEN REGEXP_REPLACE({0}, {2}, {3}) END",
     )
     return w.raw(when(sql("{} IS NOT NULL", w.sql(text)), sql("COALESCE({}, '')", w.sql(found))), Kind.TEXT)
@@ -222,4 +224,4 @@ def _replace_matches(w: Writer, text: Node, pattern: Node, replacement: Node) ->
 def _replaced(w: Writer, text: Node, java: str, new: str) -> Node:
     parts = w.raw(listed([w.sql(w.searched(text)), w.target.regex(java), w.target.text(new)]), None)
     every = "REGEXP_REPLACE({}, 'g')"
-    return w.native(Kind.TEXT, parts, postgres=every, duckdb=every, mysql="REGEXP_REPLACE({})")
+    return w.common("REGEXP_REPLACE({})", Kind.TEXT, parts, postgres=every, duckdb=every)

@@ -9,7 +9,7 @@ from sqlglot import exp
 from dq_spark.sql import regex
 from dq_spark.sql.columns import TIMES, Kind, Value
 from dq_spark.sql.fragment import Sql, sql, when
-from dq_spark.sql.meanings.writer import Node, Writer, kind_of, means, typed
+from dq_spark.sql.meanings.writer import TESTED, Node, Writer, kind_of, means, typed
 
 _UNITS = {"YEAR": ("MONTH", 12), "MONTH": ("MONTH", 1), "WEEK": ("DAY", 7), "DAY": ("DAY", 1)}
 _UNITS |= {unit: (unit, 1) for unit in ("HOUR", "MINUTE", "SECOND")}
@@ -51,13 +51,13 @@ def _day_of_week(w: Writer, time: Node) -> Node:
 @means({exp.DayOfYear: "dayofyear"})
 def _day_of_year(w: Writer, time: Node) -> Node:
     postgres = "CAST(EXTRACT(DOY FROM {}) AS INT)"
-    return w.native(Kind.INTEGER, w.day(time), postgres=postgres, mysql="DAYOFYEAR({})", duckdb="DAYOFYEAR({})")
+    return w.common("DAYOFYEAR({})", Kind.INTEGER, w.day(time), postgres=postgres, trino="DAY_OF_YEAR({})")
 
 
 @means({exp.WeekOfYear: "weekofyear"})
 def _week_of_year(w: Writer, time: Node) -> Node:
     postgres = "CAST(EXTRACT(WEEK FROM {}) AS INT)"
-    return w.native(Kind.INTEGER, w.day(time), postgres=postgres, mysql="WEEKOFYEAR({})", duckdb="WEEKOFYEAR({})")
+    return w.common("WEEKOFYEAR({})", Kind.INTEGER, w.day(time), postgres=postgres, trino="WEEK_OF_YEAR({})")
 
 
 @means({exp.Extract: "extract"}, "this expression")
@@ -122,6 +122,9 @@ def _format(w: Writer, time: Node, format: Node) -> Node:
 def _seconds(w: Writer, time: Node | None, format: Node | None) -> Node:
     if time is None or kind_of(time) not in TIMES:
         raise w.refusal("on anything but a date or a timestamp")
+    if kind_of(time) is Kind.DATE:
+        days = w.target.cast(w.target.epoch_days(w.sql(time)), w.target.BIGINT)
+        return w.raw(sql("({} * 86400)", days), Kind.INTEGER)
     return w.raw(w.target.epoch_seconds(Value(w.sql(time), kind_of(time) or Kind.INSTANT)), Kind.INTEGER)
 
 
@@ -148,21 +151,22 @@ def _months_between(w: Writer, *ends: Node) -> Node:
     last = w.standard("{0} = {1} AND {2} = {3}", None, *(day for end in ends for day in (end, _last_day(w, end))))
     days = w.standard("CASE WHEN {0} THEN 0 ELSE {1} - {2} END", Kind.INTEGER, last, parts[2], parts[5])
     months = w.standard("({0} - {3}) * 12 + {1} - {4}", Kind.INTEGER, *parts)
-    exact = "ROUND({} + {} / 31.000000000000, 8)"
-    return w.double(w.native(Kind.DECIMAL, months, days, postgres=exact, mysql=exact, duckdb=exact))
+    return w.double(w.common("ROUND({} + {} / 31.000000000000, 8)", Kind.DECIMAL, months, days))
 
 
 def _shifted(w: Writer, time: Node, count: Node, unit: str) -> Node:
     if kind_of(count) not in (Kind.INTEGER, None):
         raise w.refusal("by anything but a whole number or an interval (datediff gives the days between two dates)")
     stays_day = kind_of(time) is Kind.DATE and unit in ("DAY", "MONTH")
-    if w.target.parser not in ("postgres", "duckdb", "mysql") and stays_day and unit == "DAY":
+    if w.target.parser not in TESTED and stays_day and unit == "DAY":
         return typed(exp.TsOrDsAdd(this=time, expression=count, unit=exp.var(unit)), Kind.DATE)
     plus = f"{{}} + {{}} * INTERVAL '1 {unit}'"
     # Beside `d + 30 days` in one query, DuckDB's JDBC build gets `d + 1 month` wrong, so the two take different forms.
     duckdb = plus if unit == "MONTH" else f"{{}} - {{}} * INTERVAL '-1 {unit}'"
     kind = Kind.INSTANT if kind_of(time) is Kind.INSTANT else Kind.LOCAL_TIME
-    result = w.native(kind, time, count, postgres=plus, duckdb=duckdb, mysql=f"{{}} + INTERVAL {{}} {unit}")
+    start = "{0}" if kind is Kind.INSTANT else "CAST({0} AS TIMESTAMP(6))"
+    mysql, trino = f"{{}} + INTERVAL {{}} {unit}", f"DATE_ADD('{unit}', {{1}}, {start})"
+    result = w.common(plus, kind, time, count, duckdb=duckdb, mysql=mysql, trino=trino)
     return w.day(result) if stays_day else result
 
 
@@ -195,7 +199,7 @@ def _add_months(w: Writer, day: Node, count: Node) -> Node:
 @means({exp.LastDay: "last_day"})
 def _last_day(w: Writer, day: Node) -> Node:
     postgres = "CAST(DATE_TRUNC('MONTH', CAST({} AS TIMESTAMP)) + INTERVAL '1 MONTH -1 DAY' AS DATE)"
-    return w.native(Kind.DATE, read_day(w, day), postgres=postgres, mysql="LAST_DAY({})", duckdb="LAST_DAY({})")
+    return w.common("LAST_DAY({})", Kind.DATE, read_day(w, day), postgres=postgres, trino="LAST_DAY_OF_MONTH({})")
 
 
 @means({exp.DateTrunc: "trunc", exp.TimestampTrunc: "date_trunc"}, "this unit")
@@ -206,6 +210,6 @@ def _truncate(w: Writer, time: Node, to: Node) -> Node:
     starts["QUARTER"] = "MAKEDATE(YEAR({0}), 1) + INTERVAL (QUARTER({0}) - 1) QUARTER"
     if isinstance(to, exp.Column) or unit not in (("YEAR", "QUARTER", "MONTH", "WEEK") if of_day else starts):
         raise w.refusal(f"to {to.name}")
-    plain, mysql = f"DATE_TRUNC('{unit}', CAST({{}} AS TIMESTAMP))", f"CAST({starts[unit]} AS DATETIME)"
-    start = w.native(Kind.LOCAL_TIME, w.time(time), postgres=plain, duckdb=plain, mysql=mysql)
+    plain, mysql = f"DATE_TRUNC('{unit}', CAST({{}} AS TIMESTAMP(6)))", f"CAST({starts[unit]} AS DATETIME)"
+    start = w.common(plain, Kind.LOCAL_TIME, w.time(time), mysql=mysql)
     return w.day(start) if of_day else start

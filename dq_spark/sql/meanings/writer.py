@@ -20,6 +20,8 @@ from dq_spark.sql.fragment import Sql
 
 Node = exp.Expr
 Rewrite = Callable[..., Node]
+TESTED = ("postgres", "mysql", "duckdb", "trino")
+"""The engines whose answers are compared with Spark's, by sqlglot's names."""
 NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?"
 _TIME = re.compile(
     r"([0-9]{4})-([0-9]{1,2})-([0-9]{1,2})"
@@ -125,6 +127,10 @@ class Writer:
         texts = (f"({part})" if isinstance(part, int) else self.sql(part) for part in parts)
         return self.raw(Sql(f"({templates[self.target.parser].format(*texts)})"), kind)
 
+    def common(self, template: str, kind: Kind | None, *parts: Node | int, **others: str) -> Node:
+        """For SQL that is the same on the engines that are tested, but for `others`, and not known to be elsewhere."""
+        return self.native(kind, *parts, **dict.fromkeys(TESTED, template) | others)
+
     def constant(self, node: Node) -> str:
         if not node.is_string:
             raise self.refusal("with an argument that is not a constant")
@@ -164,7 +170,7 @@ class Writer:
         if not node.is_string:
             if (found := kind_of(node)) and found not in TIMES:
                 raise self.refusal(f"on {found.value} in place of a date or time (cast it first)")
-            return node
+            return self.raw(self.target.in_utc(self.sql(node)), found) if found is Kind.INSTANT else node
         try:
             if not (match := _TIME.fullmatch(node.name.strip(" "))):
                 raise ValueError
