@@ -141,7 +141,8 @@ def _profile(dialect: Dialect, rows: Rows, columns: Columns) -> list[Measure]:
     profiles = [ColumnProfile(dialect, rows, c, False, True, Sql(f"dq__p{n}")) for n, c in enumerate(columns)]
     frequencies = (profile.frequencies({0: 5}) for profile in profiles)
     statistics = (measure for profile in profiles for measure in profile.statistics)
-    return [*statistics, *filter(None, frequencies), *histograms(profiles).values()]
+    bucketed = (histograms(dict.fromkeys(profiles, [(0.0, 1.0)] * slices)) for slices in (1, 2))
+    return [*statistics, *filter(None, frequencies), *(each for found in bucketed for each in found.values())]
 
 
 def _samples(dialect: Dialect, questions: list[Question]) -> Iterator[Sql]:

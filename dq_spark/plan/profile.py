@@ -33,6 +33,8 @@ QUARTILE_VALUES = 200_000
 
 Statistics = dict[Measure, tuple[tuple[str, ...], bool]]
 """Each measure, the names of its values, and whether they are estimates."""
+Ends = tuple[float, float]
+"""The least and the greatest value."""
 
 _KINDS = {Kind.INSTANT: "timestamp", Kind.LOCAL_TIME: "timestamp", Kind.BINARY: "other"}
 
@@ -127,12 +129,11 @@ class ColumnProfile:
         parts = (dialect.comparable(column), shown, all_of(self._present, slices))
         return Measure(Frequencies(dialect, self.rows), parts)
 
-    def histogram(self, ends: Join, alias: Sql, index: int) -> Measure:
+    def histogram(self, low: Sql, high: Sql, joins: tuple[Join, ...] = ()) -> Measure:
         """How many values lie below each inner edge, and how many there are."""
-        low, high = (sql("{}.dq__{}{}", alias, Sql(end), index) for end in ("low", "high"))
         edges = (sql("{0} + ({1} - {0}) * {2} / {3}", low, high, step, BUCKETS) for step in range(1, BUCKETS))
         below = (self.dialect.count_if(sql("{} < {}", self.double, edge)) for edge in edges)
-        return Measure(Scan(self.rows, "histograms"), (*below, self.dialect.count(self.double)), (ends,))
+        return Measure(Scan(self.rows, "histograms"), (*below, self.dialect.count(self.double)), joins)
 
     def metrics(self, statistics: Statistics, slice: int, answers: Mapping[Measure, Answer]) -> Iterator[Metric]:
         for measure, (names, estimated) in statistics.items():
@@ -198,16 +199,23 @@ class ColumnProfile:
         return {"estimate": True} if estimated else None
 
 
-def histograms(profiles: Sequence[ColumnProfile]) -> dict[ColumnProfile, Measure]:
-    """Each slice's own ends come from a join that a few columns share."""
-    numbers = [profile for profile in profiles if profile.full and profile.is_number]
-    size = max(1, numbers[0].dialect.max_columns // BUCKETS) if numbers else 1
-    found: dict[ColumnProfile, Measure] = {}
+def histograms(ends: Mapping[ColumnProfile, Sequence[Ends | None]]) -> dict[ColumnProfile, Measure]:
+    """Given each slice's ends. Those of one slice are constants; of more, they come from a join that columns share."""
+    numbers = [profile for profile, known in ends.items() if profile.full and profile.is_number and any(known)]
+    if not numbers:
+        return {}
+    dialect = numbers[0].dialect
+    if len(ends[numbers[0]]) == 1:
+        own = {profile: known for profile in numbers if (known := ends[profile][0])}
+        return {p: p.histogram(dialect.floating(low), dialect.floating(high)) for p, (low, high) in own.items()}
+    size, found = max(1, dialect.max_columns // BUCKETS), {}
     for start in range(0, len(numbers), size):
         some = numbers[start : start + size]
         alias = sql("{}h", some[0].alias)
         join = _ends(some, alias)
-        found |= {profile: profile.histogram(join, alias, index) for index, profile in enumerate(some)}
+        for index, profile in enumerate(some):
+            low, high = sql("{}.dq__low{}", alias, index), sql("{}.dq__high{}", alias, index)
+            found[profile] = profile.histogram(low, high, (join,))
     return found
 
 

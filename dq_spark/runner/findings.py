@@ -122,7 +122,7 @@ def _result(
     plan: Plan, question: Question, index: int, finding: Finding, tallies: Tallies, measured: Measured
 ) -> Result:
     reader, rule, check = plan.reader, question.rule, question.check
-    of_strays = plan.of_strays.get((rule.name, question.bins))
+    of_strays = plan.of_strays.get((rule.name, question.bins[0]))
     masked = reader.masks.touch(check.reads, (text for text, _ in rule.own_sql()))
     measures = (*question.measures, *(of_strays.measures if of_strays else ()))
     if error := measured.error_of(measures):

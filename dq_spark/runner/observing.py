@@ -8,7 +8,7 @@ from hashlib import sha256
 from dq_spark.errors import DqError
 from dq_spark.plan.freshness import ages_of_commits, ages_of_values
 from dq_spark.plan.measures import Measure
-from dq_spark.plan.profile import ColumnProfile
+from dq_spark.plan.profile import ColumnProfile, Ends, histograms
 from dq_spark.plan.questions import values_of
 from dq_spark.records import Metric
 from dq_spark.runner.masks import without_values
@@ -36,11 +36,12 @@ def observe(
         profile: profile.quartiles({n: sizes[n] - int(_value(by_slice[n], "missing") or 0) for n in slices})
         for profile, by_slice in basics.items()
     }
-    measure([*frequencies.values(), *(each for found in quartiles.values() for each in found)])
+    bucketed = histograms({profile: list(map(_ends, by_slice)) for profile, by_slice in basics.items()})
+    measure([*frequencies.values(), *bucketed.values(), *(each for found in quartiles.values() for each in found)])
     of_table = list(_of_table(plan))
     metrics = [[*of_table, *([age] if age else [])] for age in _ages(plan, measured)]
     for profile, by_slice in basics.items():
-        further = [found[profile] for found in (frequencies, plan.histograms) if profile in found]
+        further = [found[profile] for found in (frequencies, bucketed) if profile in found]
         error = measured.error_of([*profile.statistics, *quartiles[profile], *further])
         for n in slices:
             metrics[n] += [*by_slice[n], *profile.metrics(quartiles[profile], n, measured.answers)]
@@ -48,7 +49,7 @@ def observe(
                 message = without_values(error) if profile.masked else plan.reader.secrets.clean(str(error))
                 metrics[n].append(Metric(profile.column.name, "error", None, {"error": message}))
             else:
-                metrics[n] += _distributions(profile, by_slice[n], n, frequencies, plan, measured)
+                metrics[n] += _distributions(profile, by_slice[n], n, frequencies, bucketed, measured)
     return metrics
 
 
@@ -57,14 +58,18 @@ def _distributions(
     basics: list[Metric],
     slice: int,
     frequencies: dict[ColumnProfile, Measure],
-    plan: Plan,
+    bucketed: dict[ColumnProfile, Measure],
     measured: Measured,
 ) -> Iterator[Metric]:
     if profile in frequencies and (counted := measured.answers[frequencies[profile]].get(slice)):
         yield profile.top_values(counted)
+    if profile in bucketed and (ends := _ends(basics)):
+        yield profile.buckets(values_of(measured.answers[bucketed[profile]], slice), *ends)
+
+
+def _ends(basics: list[Metric]) -> Ends | None:
     low, high = _value(basics, "min"), _value(basics, "max")
-    if profile in plan.histograms and low is not None and high is not None:
-        yield profile.buckets(values_of(measured.answers[plan.histograms[profile]], slice), low, high)
+    return None if low is None or high is None else (low, high)
 
 
 def _value(metrics: Iterable[Metric], name: str) -> float | None:

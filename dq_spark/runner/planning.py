@@ -13,7 +13,7 @@ from dq_spark.job.model import varies
 from dq_spark.monitors.options import Drift, Freshness
 from dq_spark.plan.freshness import newest_values
 from dq_spark.plan.measures import Measure, Scan
-from dq_spark.plan.profile import ColumnProfile, histograms
+from dq_spark.plan.profile import ColumnProfile
 from dq_spark.plan.questions import Question, skipping_by_statistics
 from dq_spark.plan.strays import Strays, counts_strays
 from dq_spark.rules.checks import RowCheck
@@ -42,11 +42,11 @@ class Plan:
             self.questions = skipping_by_statistics(self.questions)
 
     def measures(self) -> list[Measure]:
-        """What is asked first. Samples and top values depend on the answers."""
+        """What is asked first. Samples and distributions depend on the answers."""
         questions = (*self.questions, *self.of_strays.values())
         found = [*self.of_scope, *(measure for question in questions for measure in question.measures)]
         found += [measure for profile in self.profiles for measure in profile.statistics]
-        return [*found, *self.histograms.values(), *([self.newest] if isinstance(self.newest, Measure) else [])]
+        return [*found, *([self.newest] if isinstance(self.newest, Measure) else [])]
 
     @cached_property
     def of_scope(self) -> list[Measure]:
@@ -103,10 +103,6 @@ class Plan:
         return next((monitor for monitor in self.reader.job.monitors if isinstance(monitor, Drift)), None)
 
     @cached_property
-    def histograms(self) -> dict[ColumnProfile, Measure]:
-        return histograms(self.profiles)
-
-    @cached_property
     def strays(self) -> Strays | None:
         reader, slicer = self.reader, self.scope.slicer
         if slicer is None or not counts_strays(reader.job, slicer):
@@ -114,11 +110,11 @@ class Plan:
         return Strays(slicer, reader.rows(self.bins, "table"), reader.masks.hides(slicer.column.name))
 
     @cached_property
-    def of_strays(self) -> dict[tuple[str | None, tuple[Bin, ...]], Question]:
-        """By rule and bins, the questions that are also asked of the rows in no slice."""
+    def of_strays(self) -> dict[tuple[str | None, Bin], Question]:
+        """By rule and first bin, the questions that are also asked of the rows in no slice."""
         reader, slicer = self.reader, self.scope.slicer
         return {
-            (q.rule.name, q.bins): replace(
+            (q.rule.name, q.bins[0]): replace(
                 q, rows=reader.rows(q.bins, "table", q.written).where(slicer.stray), only_among=TRUE
             )
             for q in self.questions

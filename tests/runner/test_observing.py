@@ -48,8 +48,9 @@ def test_profiles_of_each_slice_agree_with_python(spark, engine, tmp_path):
     job = {"name": "t", "source": engine.load(path), "time_slice": {"column": "day"}, "profile": True, "mask": "big"}
     job["filter"] = {"column": "small", "operator": "is_not_null"}
     runs = dq_spark.run(job, spark=spark, run_date="2024-03-11", replay=1, store=False).runs
+    runs += dq_spark.run(job, spark=spark, run_date="2024-03-11", store=False).runs  # one slice has queries of its own
 
-    assert len(runs) == 2
+    assert len(runs) == 3
     for run in runs:
         own = [row for row in rows if row["day"] == run.run_date and row["small"] is not None]
         found = {(metric.column, metric.metric): metric for metric in run.metrics}
