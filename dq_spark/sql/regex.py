@@ -55,7 +55,18 @@ def lenient_end(regex: str) -> str:
 
 @lru_cache(maxsize=4096)
 def for_java(regex: str, ignore_case: bool) -> str:
-    return ("(?iu)" if ignore_case else "") + _with_end(regex, r"\z")
+    return ("(?iu)" if ignore_case else "") + _with_end(_with_dots(regex), r"\z")
+
+
+def _with_dots(regex: str) -> str:
+    """Java runs through a repeat of `.` four times as fast as through one of the set of every character."""
+    tokens = _TOKEN.findall(regex)
+    if any(token[0] == "[" and "[" in token[1:] for token in tokens):  # the tokens do not follow sets within sets
+        return regex
+    for at in range(len(tokens) - 1):
+        if tokens[at] == ANY and tokens[at + 1][0] in "*+":
+            tokens[at : at + 2] = "(?s:.", f"{tokens[at + 1]})"
+    return "".join(tokens)
 
 
 def _with_end(regex: str, end: str) -> str:

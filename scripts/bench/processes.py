@@ -28,6 +28,7 @@ name: planes
 source: {path: planes.csv}
 rules: [{unique: tailnum}, {not_null: seats}, {less_than: seats, value: 400}]
 """
+SUITE = str(Path("conf/lineitem.yaml").absolute())
 
 
 def cold_starts():
@@ -37,16 +38,37 @@ def cold_starts():
         Path(folder, "job.yaml").write_text(JOB)
         Path(folder, "bad.yaml").write_text(JOB.replace("value", "valeu"))
         submit = [tools / "spark-submit", Path("jobs/run_dq.py").absolute()]
+        Path(folder, "many").mkdir()
+        for n in range(40):
+            Path(folder, f"many/{n}.yaml").write_text(
+                JOB.replace("name: planes", f"name: j{n}").replace(" planes.", " ../planes.")
+            )
+        cli, stored = tools / "dq-spark", ["--results", "./dq-results"]
         commands = {
             "a bare script": ([sys.executable, "-c", BARE, os.pathsep.join(map(str, jars(delta_artifacts())))], 0),
-            "dq-spark run": ([tools / "dq-spark", "run", "job.yaml"], 1),
+            "dq-spark run": ([cli, "run", "job.yaml"], 1),
+            "dq-spark --help": ([cli, "--help"], 0),
+            "a bad job file": ([cli, "run", "bad.yaml"], 2),
+        }
+        once = {
             "spark-submit": ([*submit, "run", "job.yaml"], 1),
             "Python": ([sys.executable, "-c", "import dq_spark; dq_spark.run('job.yaml')"], 0),
-            "dq-spark validate": ([tools / "dq-spark", "validate", "job.yaml"], 0),
-            "dq-spark show": ([tools / "dq-spark", "show", "job.yaml"], 0),
-            "dq-spark report": ([tools / "dq-spark", "report", "job.yaml"], 0),
-            "dq-spark --help": ([tools / "dq-spark", "--help"], 0),
-            "a bad job file": ([tools / "dq-spark", "run", "bad.yaml"], 2),
+            **{
+                name: ([cli, name, "job.yaml"], 0)
+                for name in ("validate", "preview", "show", "report", "profile", "suggest")
+            },
+            "distribution": ([cli, "distribution", "job.yaml", "--column", "engines"], 0),
+            "init": ([cli, "init", "planes.csv"], 0),
+            "sql": ([cli, "sql", "select count(*) from runs"], 0),
+            "prune": ([cli, "prune"], 0),
+            "40 jobs in a folder": ([cli, "run", "many", *stored], 1),
+            "40 jobs, --parallel 4": ([cli, "run", "many", "--parallel", "4", *stored], 1),
+            "lineitem, dq-spark run": ([cli, "run", SUITE, *stored], 1),
+            "lineitem, spark-submit": ([*submit, "run", SUITE, *stored], 1),
+            "lineitem, Python": (
+                [sys.executable, "-c", f"import dq_spark; dq_spark.run({SUITE!r}, results='./dq-results')"],
+                0,
+            ),
         }
         cache = Path(folder, "cache")
         shutil.copytree(cache_folder() / "jars", cache / "jars")
@@ -60,5 +82,5 @@ def cold_starts():
         for title in ("the first run, which makes the tables", "the second, which saves Java's classes"):
             row(title, f"{median(partial(start, *commands['dq-spark run']), 1):.2f} s")
         time.sleep(30)  # until they are saved
-        for index, (title, command) in enumerate(commands.items()):
-            row(title, f"{median(partial(start, *command), 1 if 1 < index < 7 else 3):.2f} s")
+        for title, command in (commands | once).items():
+            row(title, f"{median(partial(start, *command), 1 if title in once else 3):.2f} s")
