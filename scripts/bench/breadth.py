@@ -122,3 +122,6 @@ def scale(spark, path):
     timed("a key that is all duplicates", spark, {"source": large, "rules": [{"unique": "l_linestatus"}]})
     with tempfile.TemporaryDirectory() as results:
         timed("20 rules, keeping every failing row", spark, job(large, samples={"failed": "all"}), results)
+        kept, counted = (spark.read.format("delta").load(f"{results}/{name}") for name in ("samples", "results"))
+        assert kept.count() == counted.groupBy().sum("failed_rows").first()[0]
+        row("rows kept", f"{kept.count():,}")
