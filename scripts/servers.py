@@ -38,7 +38,7 @@ class Server:
 
 
 class TrinoServer(Server):
-    probe = "CREATE TABLE IF NOT EXISTS ready AS SELECT 1 a;"  # needs the worker
+    probe = "SELECT COUNT(*) FROM tpch.tiny.nation;"  # it answers SELECT 1 before its worker has joined
 
     def execute(self, statements):
         rows, direct = [], urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -169,6 +169,7 @@ def trino(home):
                 "node.internal-address=127.0.0.1",
             ],
             "etc/catalog/memory.properties": ["connector.name=memory", "memory.max-data-per-node=1GB"],
+            "etc/catalog/tpch.properties": ["connector.name=tpch"],
             "etc/catalog/files.properties": [
                 "connector.name=hive",
                 "hive.metastore=file",
@@ -179,7 +180,7 @@ def trino(home):
             (folder / part).mkdir(parents=True)
         for name, lines in files.items():
             (folder / name).write_text("\n".join(lines))
-        for plugin in ("memory", "hive"):
+        for plugin in ("memory", "hive", "tpch"):
             (folder / "plugin" / plugin).symlink_to(program / "plugin" / plugin)
         start = [home / "bin/java", "-Xmx4g", f"-Duser.timezone={ZONE}", "-Djdk.attach.allowAttachSelf=true"]
         start += ["-Dconfig=config.properties", "-cp", program / "lib/*", "io.trino.server.TrinoServer"]

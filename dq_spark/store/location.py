@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -25,6 +26,8 @@ from dq_spark.sql.names import table_name
 from dq_spark.store.tables import COLUMNS, FORMAT_VERSION, KEY, VERSION_PROPERTY, properties, views
 
 DEFAULT_PATH = "dq-results"
+CREATION_PAUSES = (0, 0.5, 1.5, 4)
+"""The seconds between looks for a table that another job may be creating."""
 _ABSENT = re.compile(
     r"TABLE_OR_VIEW_NOT_FOUND|SCHEMA_NOT_FOUND|PATH_NOT_FOUND|DELTA_PATH_DOES_NOT|DELTA_MISSING_DELTA|DELTA_TABLE_NOT_FOUND"
 )
@@ -147,17 +150,23 @@ class Location:
         return False
 
     def _create(self, table: str) -> None:
+        """Delta takes a creation that is under way, or was cut short, for a table, or for files that are in the way."""
         settings = listed(sql("{} = {}", *map(_dialect.text, pair)) for pair in properties(table).items())
-        columns = Sql(f"{KEY}, {COLUMNS[table]}")
-        create = sql(
-            "CREATE TABLE IF NOT EXISTS {} ({}) USING DELTA TBLPROPERTIES ({})", self.name(table), columns, settings
-        )
+        name, columns, kind = self.name(table), f"{KEY}, {COLUMNS[table]}", f"USING DELTA TBLPROPERTIES ({settings})"
+        refusal = None
         try:
             with self.writing():
-                self.spark.sql(create.text)
-        except StoreError:
-            if not self._is_ours(table):  # two creations conflict, even with IF NOT EXISTS
-                raise
+                self.spark.sql(f"CREATE TABLE IF NOT EXISTS {name} ({columns}) {kind}")
+        except StoreError as error:
+            refusal = error
+        for pause in (0,) if self.folder else CREATION_PAUSES:  # a folder is locked
+            time.sleep(pause)
+            if self._is_ours(table):
+                return
+        if refusal:
+            raise refusal
+        no_rows = f"SELECT INLINE(CAST(ARRAY() AS ARRAY<STRUCT<{columns}>>))"  # only with a query does it go ahead
+        self.spark.sql(f"CREATE OR REPLACE TABLE {name} {kind} AS {no_rows}")
 
     def _try_writing(self, table: str) -> None:
         if self.folder:

@@ -4,11 +4,13 @@ import json
 import shutil
 from datetime import date, datetime, timezone
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from deltalake import DeltaTable
 
 import dq_spark
+from dq_spark.config.settings import Results
 from dq_spark.runner import job_run
 from dq_spark.store.location import Location
 from dq_spark.store.tables import COLUMNS, FORMAT_VERSION, VERSION_PROPERTY
@@ -126,6 +128,35 @@ def test_a_location_that_will_not_do_is_refused_before_the_scan(spark, tmp_path)
             runs_of(spark, unreadable, JOB, results=tmp_path / name)
     assert sorted(path.name for path in (tmp_path / "foreign").glob("[a-z]*")) == ["runs"]
     assert DeltaTable(tmp_path / "foreign/runs").version() == 0
+
+
+@pytest.mark.smoke
+def test_a_creation_that_was_cut_short_is_finished(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr("dq_spark.store.location.CREATION_PAUSES", (0,))
+    for table in ("runs", "samples"):
+        (tmp_path / table / "_delta_log").mkdir(parents=True)
+    runs_of(spark, DAYS, JOB, run_date="2024-01-01", results=tmp_path)
+    assert {DeltaTable(tmp_path / table).metadata().configuration[VERSION_PROPERTY] for table in COLUMNS} == {"1"}
+    Location(spark, Results(path=str(tmp_path / "whole"))).prepare()
+    for table in ("runs", "samples"):
+        assert DeltaTable(tmp_path / table).schema() == DeltaTable(tmp_path / "whole" / table).schema()
+
+
+def test_with_no_lock_a_creation_that_is_under_way_is_waited_for(spark, tmp_path, monkeypatch):
+    Location(spark, Results(path=str(tmp_path))).prepare()
+    theirs, log = tmp_path / "runs/_delta_log", tmp_path / "other/runs/_delta_log"
+    created = DeltaTable(tmp_path / "runs").metadata().id
+    log.mkdir(parents=True)
+
+    def commit_meanwhile(seconds):
+        if seconds and theirs.exists():
+            theirs.replace(log)
+
+    monkeypatch.setattr("dq_spark.store.location.is_local", lambda spark: False)
+    monkeypatch.setattr("dq_spark.store.location.time", SimpleNamespace(sleep=commit_meanwhile))
+    Location(spark, Results(path=str(tmp_path / "other"))).prepare()
+    runs = DeltaTable(tmp_path / "other/runs")
+    assert (runs.version(), runs.metadata().id) == (0, created)
 
 
 def test_a_commit_whose_outcome_is_unknown_is_not_retried(spark, tmp_path, monkeypatch):
