@@ -9,13 +9,14 @@ from itertools import pairwise
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.errors import ErrorLevel, SqlglotError
+from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
 from dq_spark.errors import RuleError
 from dq_spark.sql.columns import Value
 from dq_spark.sql.dialect import Dialect
 from dq_spark.sql.meanings import Translation
+from dq_spark.sql.meanings.writer import rendered
 from dq_spark.sql.user_text import tokens_of
 
 
@@ -41,8 +42,7 @@ def translate(text: str, written: Dialect, target: Dialect, columns: Iterable[Va
     _name_outputs(tree)
     _name_subqueries(tree)
     try:
-        tree = Translation(written, target, known).of(tree)
-        return tree.sql(dialect=target.parser, unsupported_level=ErrorLevel.RAISE)
+        return rendered(Translation(written, target, known).of(tree), target)
     except SqlglotError as error:
         raise RuleError(f"the SQL cannot be translated for {target.label}: {error}. {native}") from None
 

@@ -66,6 +66,7 @@ i in (1, 2, null) ; i not in (7, 0) ; i between -7 and 2 ; i = '7' ; b ; not b o
 d > '2024-01-31' ; d in ('2024-01-31', '2021-01-03') ; ts >= '2024-01-31' ; tz < '2024-01-31 23:59:59' ; d < ts
 d between date '2023-01-01' and e ; tz > timestamp '2024-01-01 00:00:00' ; i > 0 = b ; not i <=> j ; i & 3
 i <= j ; i != j and b ; b is true ; (i > 0) is false ; (i > j) is not false ; right(s, 20) ; date_add(tz, 1)
+length(trim(concat('\t', s, '\u00a0'))) ; length(ltrim(concat('\u2003', s))) ; length(rtrim(concat(s, '\n')))
 weekday(tz) ; datediff(tz, e) ; cast(tz as timestamp_ntz) = ts ; month(tz + interval 1 month) ; tz >= d
 year(d) ; quarter(d) ; month(ts) ; day(tz) ; dayofmonth(d) ; dayofweek(d) ; weekday(d) ; dayofyear(d) ; weekofyear(d)
 hour(tz) ; minute(ts) ; second(ts) ; extract(year from d) ; extract(dow from d) ; year(d) / 100 ; datediff(d, e)

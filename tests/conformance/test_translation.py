@@ -132,6 +132,28 @@ def test_a_refusal_names_the_cause_and_the_ways_out(target, text, named):
         translated(text, target=target)
 
 
+@pytest.mark.parametrize(
+    ("target", "text", "expected"),
+    [
+        ("sqlserver", "d < current_date", "[d] < CAST(SWITCHOFFSET(SYSDATETIMEOFFSET(), '+00:00') AS DATE)"),
+        ("sqlserver", "s in ('a', '日本')", "[s] IN ('a', N'日本')"),
+        ("oracle", "d < current_date", "\"d\" < TRUNC((CURRENT_TIMESTAMP AT TIME ZONE '+00:00'))"),
+        ("oracle", "s || '-'", """CASE WHEN "s" IS NOT NULL THEN ("s" || '-') END"""),
+        ("oracle", "date_add(d, i)", '("d" + "i")'),
+        ("bigquery", "trim(s)", "TRIM(`s`, ' ')"),
+    ],
+)
+def test_where_sqlglots_spelling_means_something_else_another_is_sent(target, text, expected):
+    assert translated(text, target=target) == expected
+
+
+@pytest.mark.parametrize("text", ["round(i / 3, 2)", "cast(m as string)"])
+@pytest.mark.parametrize("target", ["sqlserver", "oracle", "snowflake", "redshift"])
+def test_an_untested_database_refuses_what_rests_on_how_it_shows_numbers(target, text):
+    with pytest.raises(RuleError, match="cannot run"):
+        translated(text, target=target)
+
+
 def test_a_function_of_the_database_passes_through():
     assert translated("is_vat_number(s)") == 'IS_VAT_NUMBER("s")'
 

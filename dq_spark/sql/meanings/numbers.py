@@ -9,7 +9,7 @@ from sqlglot import exp
 from dq_spark.sql.columns import TIMES, Kind, Value
 from dq_spark.sql.fragment import Sql, sql
 from dq_spark.sql.meanings.times import moved
-from dq_spark.sql.meanings.writer import Node, Writer, enclosed, kind_of, means, typed, whole_number, widest
+from dq_spark.sql.meanings.writer import TESTED, Node, Writer, enclosed, kind_of, means, typed, whole_number, widest
 
 
 @means({exp.Add: "+", exp.Sub: "-"}, "this expression")
@@ -93,6 +93,8 @@ def as_decimal(w: Writer, value: Node) -> Node:
     """Spark rounds a float as the shortest decimal that stands for it, so 1.005 is half way."""
     if kind_of(value) in (Kind.INTEGER, Kind.DECIMAL):
         return value
+    if w.target.parser not in (*TESTED, "bigquery"):  # SQL Server, for one, shows a float with six digits
+        raise w.refusal("on a float")
     if w.target.parser == "mysql":
         return w.native(Kind.DECIMAL, value, mysql="CAST({} AS DECIMAL(65, 25))")
     return w.raw(w.target.cast(w.target.cast(w.sql(value), w.target.TEXT), w.target.DECIMAL), Kind.DECIMAL)

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from dq_spark.sql import regex
 from dq_spark.sql.columns import Kind
-from dq_spark.sql.fragment import Sql, any_of, listed, negate, sql, when
+from dq_spark.sql.fragment import Sql, all_of, any_of, listed, negate, sql, when
 from dq_spark.sql.meanings.writer import Node, Writer, kind_of, means, typed, whole_number
 
 
@@ -22,7 +22,10 @@ def _count(w: Writer, node: Node) -> Node:
 def _concat(w: Writer, *parts: Node | None) -> Node:
     if isinstance(w.node, exp.DPipe) and isinstance(w.node.expression, exp.Add | exp.Sub):
         raise w.refusal("next to + or - without parentheses")  # sqlglot binds it more loosely than Spark
-    return w.raw(w.target.concat(*(w.sql(w.text(part)) for part in parts if part)), Kind.TEXT)
+    joined = w.target.concat(*(w.sql(w.text(part)) for part in parts if part))
+    if w.target.parser == "oracle":  # which passes over a null
+        joined = when(all_of(*(sql("{} IS NOT NULL", w.sql(p)) for p in parts if p and not p.is_string)), joined)
+    return w.raw(joined, Kind.TEXT)
 
 
 @means({exp.ConcatWs: "concat_ws"}, "expressions")
@@ -98,6 +101,8 @@ def _trim(w: Writer, text: Node, characters: Node | None) -> Node:
     side = str(w.node.args.get("position")).upper()
     name = {"LEADING": "LTRIM", "TRAILING": "RTRIM"}.get(side, "TRIM")
     if characters is None:
+        if w.target.parser in ("duckdb", "trino", "bigquery"):  # which would take more kinds of space away
+            return w.raw(sql("{}({}, ' ')", Sql(name), w.sql(w.text(text))), Kind.TEXT)
         return w.standard(f"{name}({{0}})", Kind.TEXT, w.text(text))
     if not (letters := w.constant(characters)):
         return w.text(text)

@@ -130,11 +130,13 @@ def _seconds(w: Writer, time: Node | None, format: Node | None) -> Node:
 
 @means({exp.CurrentDate: "current_date"}, "")
 def _today(w: Writer) -> Node:
-    return typed(w.node, Kind.DATE)
+    return w.day(_now(w)) if w.target.parser in ("tsql", "oracle") else typed(w.node, Kind.DATE)  # theirs has a time
 
 
 @means({exp.CurrentTimestamp: "current_timestamp", "now": "now"}, "")
 def _now(w: Writer) -> Node:
+    if w.target.parser == "tsql":  # sqlglot's GETDATE() is the server's local time
+        return w.raw(Sql("SYSDATETIMEOFFSET()"), Kind.INSTANT)
     return typed(exp.CurrentTimestamp(), Kind.INSTANT)
 
 
@@ -159,6 +161,8 @@ def _shifted(w: Writer, time: Node, count: Node, unit: str) -> Node:
         raise w.refusal("by anything but a whole number or an interval (datediff gives the days between two dates)")
     stays_day = kind_of(time) is Kind.DATE and unit in ("DAY", "MONTH")
     if w.target.parser not in TESTED and stays_day and unit == "DAY":
+        if w.target.parser == "oracle":
+            return w.standard("{0} + {1}", Kind.DATE, time, count)
         return typed(exp.TsOrDsAdd(this=time, expression=count, unit=exp.var(unit)), Kind.DATE)
     plus = f"{{}} + {{}} * INTERVAL '1 {unit}'"
     # Beside `d + 30 days` in one query, DuckDB's JDBC build gets `d + 1 month` wrong, so the two take different forms.

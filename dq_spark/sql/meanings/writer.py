@@ -82,6 +82,15 @@ def whole_number(node: Node | None) -> int | None:
     return int(node.unnest().to_py()) if node is not None and node.unnest().is_int else None
 
 
+def rendered(node: Node, target: Dialect) -> str:
+    def spelt(part: Node) -> Node:
+        return exp.Var(this=target.text(part.name).text) if part.is_string and not part.name.isascii() else part
+
+    if target.parser == "tsql":  # which would put a question mark for each letter that its code page lacks
+        node = node.transform(spelt)
+    return node.sql(dialect=target.parser, unsupported_level=ErrorLevel.RAISE)
+
+
 @lru_cache(maxsize=256)
 def _template(text: str) -> Node:
     return sqlglot.parse_one(re.sub(r"\{([0-9])\}", r"_\1", text))
@@ -105,7 +114,7 @@ class Writer:
         )
 
     def sql(self, node: Node) -> Sql:
-        return Sql(enclosed(node.copy()).sql(dialect=self.target.parser, unsupported_level=ErrorLevel.RAISE))
+        return Sql(rendered(enclosed(node.copy()), self.target))
 
     def raw(self, text: Sql, kind: Kind | None) -> Node:
         """SQL for the target that needs no parentheses, such as a primitive's."""
@@ -154,6 +163,7 @@ class Writer:
             return node
         # Engines give the result of arithmetic other numbers of decimals, and each shows floats and times its own way.
         fixed = kind is Kind.DECIMAL and (isinstance(node, exp.Column | exp.Literal) or node.meta.get("scaled"))
+        fixed = fixed and self.target.parser in TESTED
         if not fixed and kind not in (Kind.INTEGER, Kind.DATE, Kind.BOOLEAN):
             raise self.refusal(f"on a {kind.value} as text")
         return self.raw(Sql(f"({self.target.portable(Value(self.sql(node), kind))})"), Kind.TEXT)
