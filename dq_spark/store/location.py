@@ -19,7 +19,7 @@ from dq_spark.engines.delta import delta_path
 from dq_spark.engines.failures import explained
 from dq_spark.engines.paths import on_this_machine
 from dq_spark.engines.session import in_thread, is_local
-from dq_spark.errors import DqError, JobError, StoreError
+from dq_spark.errors import DqError, JobError, RuleError, StoreError
 from dq_spark.sql.dialects.spark import Spark
 from dq_spark.sql.fragment import Sql, listed, sql
 from dq_spark.sql.names import table_name
@@ -135,12 +135,18 @@ class Location:
         if not version.isdecimal():
             if not found and not self.schema and not self._holds_files(table):
                 return False  # a creation that was cut short
-            raise StoreError(
-                f'"{table}" in {self} was not made by dq_spark, so it is left alone. Choose another location'
-            )
+            raise self._foreign(table)
         if int(version) > FORMAT_VERSION:
             raise StoreError(f'"{table}" in {self} has format {version}, from a newer dq_spark. Upgrade to use it')
         return True
+
+    def _foreign(self, table: str) -> StoreError:
+        return StoreError(f'"{table}" in {self} was not made by dq_spark, so it is left alone. Choose another location')
+
+    def _has_commit(self, table: str) -> bool:
+        with suppress(RuleError), explained():
+            return bool(self.spark.sql(f"DESCRIBE HISTORY {self.name(table)} LIMIT 1").collect())
+        return False
 
     def _holds_files(self, table: str) -> bool:
         if self.path:
@@ -165,6 +171,8 @@ class Location:
                 return
         if refusal:
             raise refusal
+        if self._has_commit(table):
+            raise self._foreign(table)
         no_rows = f"SELECT INLINE(CAST(ARRAY() AS ARRAY<STRUCT<{columns}>>))"  # only with a query does it go ahead
         self.spark.sql(f"CREATE OR REPLACE TABLE {name} {kind} AS {no_rows}")
 

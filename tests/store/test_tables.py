@@ -142,6 +142,15 @@ def test_a_creation_that_was_cut_short_is_finished(spark, tmp_path, monkeypatch)
         assert DeltaTable(tmp_path / table).schema() == DeltaTable(tmp_path / "whole" / table).schema()
 
 
+def test_a_table_that_is_taken_for_absent_is_not_replaced(spark, tmp_path, monkeypatch):
+    spark.range(3).write.format("delta").save(str(tmp_path / "samples"))
+    is_ours = Location._is_ours
+    monkeypatch.setattr(Location, "_is_ours", lambda location, table: table != "samples" and is_ours(location, table))
+    with pytest.raises(dq_spark.StoreError, match="left alone"):
+        Location(spark, Results(path=str(tmp_path))).prepare()
+    assert len(stored(tmp_path, "samples")) == 3
+
+
 def test_with_no_lock_a_creation_that_is_under_way_is_waited_for(spark, tmp_path, monkeypatch):
     Location(spark, Results(path=str(tmp_path))).prepare()
     theirs, log = tmp_path / "runs/_delta_log", tmp_path / "other/runs/_delta_log"
