@@ -74,9 +74,9 @@ def _program(name):
 
 
 @contextlib.contextmanager
-def _folder():
-    """Neither PostgreSQL nor MariaDB runs as root."""
-    user = "nobody" if os.geteuid() == 0 else None
+def _folder(leave_root=True):
+    """Neither PostgreSQL nor MariaDB runs as root. The others may be installed where only root can read."""
+    user = "nobody" if leave_root and os.geteuid() == 0 else None
     with tempfile.TemporaryDirectory(prefix="dq_server_") as folder:
         if user:
             shutil.chown(folder, user)
@@ -118,7 +118,7 @@ def postgres(*settings):
 @contextlib.contextmanager
 def mariadb():
     with _folder() as (folder, as_user):
-        port, options = free_port(), ["--no-defaults", f"--datadir={folder / 'data'}", f"--tmpdir={folder}"]
+        options = ["--no-defaults", f"--datadir={folder / 'data'}", f"--tmpdir={folder}"]
         install = [
             _program("mariadb-install-db"),
             *options,
@@ -126,39 +126,34 @@ def mariadb():
             "--skip-test-db",
         ]
         subprocess.run(install, check=True, capture_output=True, **as_user)
-        local = f"--socket={folder / 'socket'}"
-        client = [_program("mariadb"), "--no-defaults", local, "-uroot", "-NB", "--default-character-set=utf8mb4"]
-        server = Server(f"jdbc:mariadb://127.0.0.1:{port}/dq", port, [*client, "--local-infile"], folder / "log")
-        options += [local, f"--port={port}", "--bind-address=127.0.0.1", "--default-time-zone=+09:00"]
-        options += ["--character-set-server=utf8mb4", "--innodb-flush-log-at-trx-commit=0"]
-        with _running([_program("mariadbd"), *options], server, as_user, 15):
-            server.execute(f"CREATE DATABASE dq; CREATE USER dq IDENTIFIED BY '{PASSWORD}'; GRANT ALL ON dq.* TO dq;")
-            server.client.append("dq")
-            yield server
+        start = [_program("mariadbd"), *options, "--character-set-server=utf8mb4"]
+        yield from _mysql_like("mariadb", start, _program("mariadb"), folder, as_user)
 
 
 @contextlib.contextmanager
 def mysql(home):
-    with tempfile.TemporaryDirectory(prefix="dq_server_") as name:
-        folder = Path(name)
-        port, local = free_port(), f"--socket={folder / 'socket'}"
+    with _folder(leave_root=False) as (folder, as_user):
         start = [home / "bin/mysqld", "--no-defaults", f"--datadir={folder / 'data'}", f"--user={getpass.getuser()}"]
         subprocess.run([*start, "--initialize-insecure"], check=True, capture_output=True)
-        client = [home / "bin/mysql", "--no-defaults", local, "-uroot", "-NB", "--default-character-set=utf8mb4"]
-        server = Server(f"jdbc:mysql://127.0.0.1:{port}/dq", port, [*client, "--local-infile"], folder / "log")
-        start += [local, f"--port={port}", "--bind-address=127.0.0.1", "--mysqlx=off", "--default-time-zone=+09:00"]
-        start += ["--local-infile", "--skip-log-bin", "--innodb-flush-log-at-trx-commit=0"]
-        with _running(start, server, {}, 15):
-            server.execute(f"CREATE DATABASE dq; CREATE USER dq IDENTIFIED BY '{PASSWORD}'; GRANT ALL ON dq.* TO dq;")
-            server.client.append("dq")
-            yield server
+        start += ["--mysqlx=off", "--local-infile", "--skip-log-bin"]
+        yield from _mysql_like("mysql", start, home / "bin/mysql", folder, as_user)
+
+
+def _mysql_like(scheme, start, client, folder, as_user):
+    port, local = free_port(), f"--socket={folder / 'socket'}"
+    connect = [client, "--no-defaults", local, "-uroot", "-NB", "--default-character-set=utf8mb4", "--local-infile"]
+    server = Server(f"jdbc:{scheme}://127.0.0.1:{port}/dq", port, connect, folder / "log")
+    options = [local, f"--port={port}", "--bind-address=127.0.0.1", "--default-time-zone=+09:00"]
+    with _running([*start, *options, "--innodb-flush-log-at-trx-commit=0"], server, as_user, 15):
+        server.execute(f"CREATE DATABASE dq; CREATE USER dq IDENTIFIED BY '{PASSWORD}'; GRANT ALL ON dq.* TO dq;")
+        server.client.append("dq")
+        yield server
 
 
 @contextlib.contextmanager
 def trino(home):
     """Its tables are in memory, and the catalog `files` reads Parquet."""
-    with tempfile.TemporaryDirectory(prefix="dq_server_") as name:
-        folder = Path(name)
+    with _folder(leave_root=False) as (folder, as_user):
         port, program = free_port(), home / "opt/trino-server"
         files = {
             "config.properties": [
@@ -185,6 +180,6 @@ def trino(home):
         start = [home / "bin/java", "-Xmx4g", f"-Duser.timezone={ZONE}", "-Djdk.attach.allowAttachSelf=true"]
         start += ["-Dconfig=config.properties", "-cp", program / "lib/*", "io.trino.server.TrinoServer"]
         server = TrinoServer(f"jdbc:trino://127.0.0.1:{port}/memory/default", port, [], folder / "log")
-        with _running(start, server, {"cwd": folder}, 9):
+        with _running(start, server, as_user, 9):
             server.execute("CREATE SCHEMA files.loaded;")
             yield server

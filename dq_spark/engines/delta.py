@@ -58,6 +58,10 @@ def _version(spark: SparkSession, name: Sql, options: Mapping[str, str]) -> int 
         return None
     if given.get("versionasof", "").isdecimal():
         return int(given["versionasof"])
+    return latest_version(spark, name)
+
+
+def latest_version(spark: SparkSession, name: Sql) -> int:
     return int(spark.sql(sql("DESCRIBE HISTORY {} LIMIT 1", name).text).select("version").collect()[0][0])
 
 

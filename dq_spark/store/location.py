@@ -15,7 +15,7 @@ from filelock import FileLock
 from pyspark.sql import DataFrame, SparkSession
 
 from dq_spark.config.settings import Results
-from dq_spark.engines.delta import delta_path
+from dq_spark.engines.delta import delta_path, latest_version
 from dq_spark.engines.failures import explained
 from dq_spark.engines.paths import on_this_machine
 from dq_spark.engines.session import in_thread, is_local
@@ -145,7 +145,7 @@ class Location:
 
     def _has_commit(self, table: str) -> bool:
         with suppress(RuleError), explained():
-            return bool(self.spark.sql(f"DESCRIBE HISTORY {self.name(table)} LIMIT 1").collect())
+            return latest_version(self.spark, self.name(table)) >= 0
         return False
 
     def _holds_files(self, table: str) -> bool:

@@ -54,7 +54,8 @@ def test_profiles_of_each_slice_agree_with_python(spark, engine, tmp_path):
     for run in runs:
         own = [row for row in rows if row["day"] == run.run_date and row["small"] is not None]
         found = {(metric.column, metric.metric): metric for metric in run.metrics}
-        found |= {("Word", name): metric for (column, name), metric in found.items() if column == "word"}  # Trino's
+        if engine.name == "trino":  # whose names are in lower case
+            found |= {("Word", name): metric for (column, name), metric in found.items() if column == "word"}
         assert [metric.detail for metric in run.metrics if metric.metric == "error"] == []
         assert run.row_count == len(own)
         for name in PROFILED:

@@ -132,12 +132,11 @@ class Oracle(Dialect):
             raise self.lacks("compare with the empty string")
         return super().like(text, pattern)
 
-    def regex(self, java: str, ignore_case: bool = False) -> Sql:
-        assert self.flavor
-        spelt = with_sets(regex.translate(java or r"\A", ignore_case, self.flavor, self.label), posix_set)
+    def respelt(self, java: str, ignore_case: bool = False) -> str:
+        spelt = with_sets(super().respelt(java or r"\A", ignore_case), posix_set)
         if len(spelt.encode()) > _MAX_REGEX:
             raise self.lacks(f"match a regular expression of more than {_MAX_REGEX} bytes")
-        return self.text(spelt)
+        return spelt
 
     def matches(self, text: Sql, java: str, ignore_case: bool = False) -> Sql:
         return sql("REGEXP_LIKE({}, {}, 'cn')", text, self.regex(java, ignore_case))

@@ -75,9 +75,9 @@ class Snowflake(Dialect):
             Kind.BINARY: "HEX_ENCODE({0})",
             Kind.DATE: "TO_VARCHAR({0}, 'YYYY-MM-DD')",
             Kind.LOCAL_TIME: "TO_VARCHAR({0}, {1})",
-            Kind.INSTANT: "TO_VARCHAR(CONVERT_TIMEZONE('UTC', {0}), {1})",
+            Kind.INSTANT: "TO_VARCHAR({2}, {1})",
         }.get(value.kind, "TO_VARCHAR({0})")
-        return sql(template, value.sql, _TIME)
+        return sql(template, value.sql, _TIME, self.in_utc(value.sql))
 
     def divide(self, dividend: Sql, divisor: int) -> Sql:
         # A quotient is rounded to six decimals, which would put a month's last second into the next.

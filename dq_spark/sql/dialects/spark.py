@@ -96,8 +96,8 @@ class Spark(Dialect):
             "(UNIX_DATE(CAST({0} AS DATE)) * 86400L + HOUR({0}) * 3600 + MINUTE({0}) * 60 + SECOND({0}))", time.sql
         )
 
-    def regex(self, java: str, ignore_case: bool = False) -> Sql:
-        return self.text(regex.for_java(java, ignore_case))
+    def respelt(self, java: str, ignore_case: bool = False) -> str:
+        return regex.for_java(java, ignore_case)
 
     def among_ignoring_case(self, text: Sql, choices: Sequence[str]) -> Sql:
         return self.among(sql("LOWER({})", text), [self.text(choice.lower()) for choice in choices])

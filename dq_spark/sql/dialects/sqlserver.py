@@ -95,10 +95,11 @@ class SqlServer(Dialect):
             Kind.DECIMAL: "CAST(CAST({0} AS DECIMAL(38, {1})) AS VARCHAR(41))",  # money would keep two decimals
             Kind.DATE: "CONVERT(VARCHAR(10), {0}, 23)",
             Kind.LOCAL_TIME: "CONVERT(VARCHAR(27), {0}, 121)",
-            Kind.INSTANT: "CONVERT(VARCHAR(27), CAST(SWITCHOFFSET({0}, '+00:00') AS DATETIME2), 121)",
+            Kind.INSTANT: "CONVERT(VARCHAR(27), CAST({2} AS DATETIME2), 121)",
         }.get(value.kind)
-        # Columns of different collations could not be joined into one text.
-        return sql(template, value.sql, value.scale) if template else self.exact(Value(value.sql, Kind.TEXT))
+        if not template:  # columns of different collations could not be joined into one text
+            return self.exact(Value(value.sql, Kind.TEXT))
+        return sql(template, value.sql, value.scale, self.in_utc(value.sql))
 
     def divide(self, dividend: Sql, divisor: int) -> Sql:
         return super().divide(self.cast(dividend, self.BIGINT), divisor)  # a constant past 2^31 is a decimal

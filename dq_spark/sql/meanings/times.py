@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from dq_spark.sql import regex
 from dq_spark.sql.columns import TIMES, Kind, Value
+from dq_spark.sql.comparing import seconds_of
 from dq_spark.sql.fragment import Sql, sql, when
 from dq_spark.sql.meanings.writer import TESTED, Node, Writer, kind_of, means, typed
 
@@ -122,10 +123,7 @@ def _format(w: Writer, time: Node, format: Node) -> Node:
 def _seconds(w: Writer, time: Node | None, format: Node | None) -> Node:
     if time is None or kind_of(time) not in TIMES:
         raise w.refusal("on anything but a date or a timestamp")
-    if kind_of(time) is Kind.DATE:
-        days = w.target.cast(w.target.epoch_days(w.sql(time)), w.target.BIGINT)
-        return w.raw(sql("({} * 86400)", days), Kind.INTEGER)
-    return w.raw(w.target.epoch_seconds(Value(w.sql(time), kind_of(time) or Kind.INSTANT)), Kind.INTEGER)
+    return w.raw(seconds_of(w.target, Value(w.sql(time), kind_of(time) or Kind.INSTANT)), Kind.INTEGER)
 
 
 @means({exp.CurrentDate: "current_date"}, "")
