@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
+from uuid import uuid4
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 from dq_spark.engines.failures import explained
 from dq_spark.engines.opened import Opened
@@ -22,6 +23,8 @@ from dq_spark.sql.fragment import Sql, listed, sql
 from dq_spark.sql.names import name_parts
 
 _DENIED = re.compile(r"(?i)INSUFFICIENT_P|(permission|access).?denied|AccessControl|Forbidden")
+_PART = r"(?:\w+|`(?:[^`\n]|``)+`)"
+_NAME_IN_PLAN = re.compile(rf"(?m)SubqueryAlias ({_PART}(?:\.{_PART})+)$")
 _UNPINNED = "its history cannot be read, so the checks were not held to one version of it"
 _dialect = Spark()
 
@@ -100,7 +103,7 @@ def _latest(spark: SparkSession, name: Sql) -> tuple[Latest | None, dict[Sql, La
 
 
 def details_of(spark: SparkSession, name: Sql) -> dict[str, str]:
-    """Empty for a temporary view. Like a DataFrame it is the caller's own, and its cache may hold its only copy."""
+    """What the catalog says of a table or view. It is empty for a temporary view."""
     for is_retry in (False, True):
         with suppress(DqError), explained():
             if is_retry:  # an Iceberg catalog may remember a snapshot that has expired since
@@ -116,9 +119,12 @@ def _refreshed(spark: SparkSession, name: Sql, details: Mapping[str, str]) -> di
     A view cannot be pinned, so this returns the versions of the tables behind it.
     """
     behind: dict[Sql, Latest] = {}
-    if not details:
-        return behind
     with suppress(DqError), explained():  # serverless compute refuses to refresh, and keeps no such list
+        if not details:
+            if spark.catalog.tableExists(name.text):
+                refresh_behind(spark, spark.table(name.text))
+                _list_anew(spark, name)
+            return behind
         for inner in dict(_tables_in(details.get("View Text", ""), details.get("View Catalog and Namespace", ""))):
             found, further = _latest(spark, inner)
             behind |= {inner: found} if found else further
@@ -128,6 +134,39 @@ def _refreshed(spark: SparkSession, name: Sql, details: Mapping[str, str]) -> di
         if "Location" in details and spark.catalog.isCached(name.text):
             spark.catalog.refreshByPath(details["Location"])  # a cache keeps a list of files of its own
     return behind
+
+
+def refresh_behind(spark: SparkSession, frame: DataFrame) -> None:
+    """Refresh the catalog tables that a DataFrame or a temporary view reads.
+
+    Rows that the caller has cached go only with a cached table that they came from, as they may have no other copy.
+    """
+    with suppress(DqError), explained():
+        with _as_view(spark, frame) as view:  # FALSE leaves the optimizer no files to choose
+            plan = spark.sql(sql("EXPLAIN EXTENDED SELECT * FROM {} WHERE FALSE", view).text).collect()[0][0]
+        for name in map(Sql, dict.fromkeys(_NAME_IN_PLAN.findall(plan))):
+            with suppress(DqError), explained():  # a plan also names what has been dropped since
+                if spark.catalog.isCached(name.text) and (details := details_of(spark, name)):
+                    _refreshed(spark, name, details)
+                else:
+                    _list_anew(spark, name)
+
+
+def _list_anew(spark: SparkSession, name: Sql) -> None:
+    """Refresh only a table's list of files. Under its own name that would empty every cache that was made from it."""
+    with _as_view(spark, spark.table(name.text)) as view:
+        spark.catalog.refreshTable(view.text)
+
+
+@contextmanager
+def _as_view(spark: SparkSession, frame: DataFrame) -> Iterator[Sql]:
+    """A temporary view whose plan is in no cache, so that refreshing or dropping it empties none."""
+    name = f"dq__behind_{uuid4().hex}"
+    frame.where(f"'{name}' IS NOT NULL").createTempView(name)
+    try:
+        yield Sql(name)
+    finally:
+        spark.catalog.dropTempView(name)
 
 
 def _rewritten(tables: Mapping[Sql, Latest]) -> list[str]:

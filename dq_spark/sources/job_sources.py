@@ -30,6 +30,7 @@ from dq_spark.scope.bins import Bin
 from dq_spark.scope.names import ScopeNames
 from dq_spark.scope.rows import ROWS
 from dq_spark.session.databricks import read_secret
+from dq_spark.sources.catalog import refresh_behind
 from dq_spark.sources.opening import open_on_spark, tables_by_bin
 from dq_spark.sources.pullup import pull, pushed_scope, streamed
 from dq_spark.sources.time_travel import as_it_was
@@ -191,9 +192,12 @@ class JobSources:
         return ScopeNames.of((self.job.name, source.alias, file), table, defaults)
 
     def _of_frame(self, frame: DataFrame, name: str, label: str) -> Table:
-        opened = Opened(frame, self.spark_engine.dialect.quote(name))
+        def registered() -> Table:
+            refresh_behind(self.spark_engine.spark, frame)
+            return self.spark_engine.register(Opened(frame, self.spark_engine.dialect.quote(name)), label)
+
         with explained(SourceError, f"{label} cannot be read: "):
-            return self._once(("frame", name), lambda: self.spark_engine.register(opened, label))
+            return self._once(("frame", name), registered)
 
     @property
     def _source_label(self) -> str:

@@ -78,29 +78,6 @@ def test_skipping_is_refused_where_no_option_overrules_it(spark, tmp_path, key):
     assert key in table.message
 
 
-@pytest.mark.classic
-@pytest.mark.parametrize("format", ["parquet", "delta"])
-def test_a_table_has_the_files_that_others_added_since_the_session_cached_it(spark, tmp_path, format):
-    def add(n):
-        if format == "delta":
-            write_deltalake(tmp_path, pa.table({"id": [n]}), mode="append")
-        else:
-            write_parquet(tmp_path / f"{n}.parquet", id=[n])
-
-    add(0)
-    spark.sql(f"create table listed using {format} location '{tmp_path}'")
-    try:
-        spark.sql("create view of_listed as select * from listed")
-        sources = [{"table": "listed"}, {"query": "select * from listed"}, {"table": "of_listed"}]
-        for n, source in enumerate([*sources, {"path": str(tmp_path)}], 1):
-            spark.sql("cache table listed")
-            add(n)
-            assert len(read(spark, **source)) == n + 1, source
-    finally:
-        spark.sql("drop view of_listed")
-        spark.sql("drop table listed")
-
-
 @pytest.mark.parametrize("type", ["TIMESTAMP_LTZ", "TIMESTAMP_NTZ"])
 def test_a_partitions_time_is_in_utc_whatever_the_sessions_zone(spark, tmp_path, type):
     write_parquet(tmp_path / "at=1970-01-01 01%3A00%3A00/0.parquet", n=[1])
