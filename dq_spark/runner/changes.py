@@ -94,11 +94,18 @@ def find_changes(opened: OpenJob, location: Location | None, schedule: Schedule)
         if not (location and last) or full:
             return _everything(changes, source, "as asked" if full else "since no earlier run is stored")
         try:
-            return _since(changes, source, location, last)
+            return _since(changes, source, location, _failed_try(changes, location, last) or last)
         except (SourceError, RuleError) as error:
             return _everything(changes, source, f"since what changed is not known: {opened.redactor.error(error)}")
     except (SourceError, RuleError) as error:
         return replace(changes, error=opened.redactor.error(error))
+
+
+def _failed_try(changes: Changes, location: Location, last: Run) -> Run | None:
+    """The last try for the same time, if it failed. Its retry goes on from there, whatever has run in between."""
+    is_last = (last.checkpoint or {}).get("asked_at") == changes.asked_at
+    tried = last if is_last else last_checkpoint(location, changes.job, changes.asked_at)
+    return tried if tried and tried.status == "failed" else None
 
 
 def _everything(changes: Changes, source: Versioned, why: str) -> Changes:
@@ -116,9 +123,9 @@ def _since(changes: Changes, source: Versioned, location: Location, last: Run) -
             return _checking(changes, source, change.rows, before["until"], f"checked {change.told}")
         why = "an earlier try for the same time failed"  # rows that came meanwhile must not turn it green
     elif change.only_added:
-        # The same rows again replace their earlier run, or else a try that ended in an error.
-        tried = newest_batch(location, job) == _batch(job, changes.number)
-        changes = changes if tried else replace(changes, number=before["batch"])
+        # The same rows again replace their earlier run if that is the newest, or else a try that ended in an error.
+        is_newest = before["batch"] == changes.number - 1 and newest_batch(location, job) != _batch(job, changes.number)
+        changes = replace(changes, number=before["batch"]) if is_newest else changes
         is_same_job = before["job"] == job_digest(job)
         if is_same_job and not _judges_whole_table(job):
             return _standing(changes, source, with_results(location, [last], metrics=True)[0])

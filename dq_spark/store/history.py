@@ -137,9 +137,9 @@ def _measured(location: Location, job: Job, runs: Sequence[Run], first: Bin) -> 
     )
 
 
-def last_checkpoint(location: Location, job: Job, key: str) -> Run | None:
-    """The job's last run whose checkpoint has this key, without its results."""
-    where = all_of(_own(location, job), sql("checkpoint LIKE {}", location.literal(f'%"{key}"%')))
+def last_checkpoint(location: Location, job: Job, text: str) -> Run | None:
+    """The job's last run whose checkpoint has this text as a key or a value, without its results."""
+    where = all_of(_own(location, job), sql("checkpoint LIKE {}", location.literal(f'%"{text}"%')))
     rows = rows_of(location, sql("SELECT * FROM runs WHERE {} ORDER BY finished_at DESC, run_id DESC LIMIT 1", where))
     return record_of(Run, rows[0]) if rows else None
 

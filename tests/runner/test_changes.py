@@ -78,6 +78,29 @@ def test_a_retry_stays_red_though_good_rows_came_meanwhile(tmp_path, check):
     assert after_load(4, 5, "2024-03-03T06:00:00Z") == ("passed", 1)
 
 
+def test_a_retry_stays_red_though_other_runs_came_between(tmp_path, check):
+    def load(id, amount):
+        write_deltalake(tmp_path / "t", rows((id, amount)), mode="append")
+
+    def scheduled():
+        return seen(check(as_of="2024-03-02T06:00:00Z"))
+
+    load(1, 5)
+    check()
+    load(2, -1)
+    assert scheduled() == ("failed", 1, "changes 2")
+    assert seen(check()) == ("failed", 1, "changes 2")
+    load(3, 5)
+    assert scheduled() == ("failed", 2, "changes 3")
+    load(4, 5)
+    assert seen(check()) == ("passed", 1, "changes 4")
+    assert scheduled() == ("failed", 3, "changes 5")
+    assert seen(check(full=True)) == ("failed", 4, "changes 6")
+    assert scheduled() == ("failed", 3, "changes 7")  # which must not take the number of an earlier batch
+    DeltaTable(tmp_path / "t").delete("id = 2")
+    assert scheduled() == ("passed", 2, "changes 8")
+
+
 @pytest.mark.parametrize(("feed", "updated"), [("true", 1), ("false", 2)])
 def test_updates_and_deletes_by_name(spark, tmp_path, check, feed, updated):
     table, name = tmp_path / "t", f"changed_{feed}"
