@@ -15,11 +15,6 @@ from dq_spark.sql.dialects import dialect_of, dialects
 
 Format = Literal["delta", "parquet", "orc", "json", "csv", "avro", "iceberg"]
 _FILE_ENDING = re.compile(r"(?i)\.([ctp]sv|txt|jsonl?|ndjson|parquet|orc|avro)(\.\w+)?$")
-_LOOKALIKE = re.compile(
-    r"(?i)\.(redshift(-serverless)?\.amazonaws\.com|dsql\.[\w-]+\.on\.aws|cockroachlabs\.cloud|yugabyte\.cloud|ybdb\.io"
-    r"|materialize\.cloud|tidbcloud\.com|singlestore\.com|psdb\.cloud|clickhouse\.cloud)\b"
-)
-"""Hosts of other databases that take PostgreSQL's or MySQL's driver."""
 
 
 class Connection(Options):
@@ -54,9 +49,8 @@ class Connection(Options):
 
     @property
     def is_tested(self) -> bool:
-        """Whether our tests have run this database with these options. Unity Catalog may not pass them on."""
-        is_direct = not (self.unity_catalog or _LOOKALIKE.search(self.url))
-        return is_direct and self.dialect is not None and self.dialect.tested_live
+        """Whether our tests have run this driver with these options. Unity Catalog may not pass them on."""
+        return not self.unity_catalog and self.dialect is not None and self.dialect.tested_live
 
     @property
     def label(self) -> str:

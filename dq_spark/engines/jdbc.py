@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from threading import BoundedSemaphore
 from typing import Any
 
@@ -38,8 +39,7 @@ class JdbcEngine:
             raise SourceError("the connection's url is of no known database. docs/pushdown.md lists them")
         self.spark, self._stopper = on.spark, on.stopper
         self._plain = dialect(quotes)
-        self.is_trusted = connection.is_tested
-        self.dialect = self._plain if self.is_trusted else guarded(self._plain, self._require)
+        self.dialect = guarded(self._plain, self._require)
         self._proof = on.proofs.setdefault(connection.model_dump_json(), Proof(dialect()))
         self._unreachable: SourceError | None = None
         self.workers = connection.max_connections
@@ -47,6 +47,11 @@ class JdbcEngine:
         self._connections = BoundedSemaphore(connection.max_connections)
         self._ending = None if connection.unity_catalog else self._plain.ending(self._stopper.tag)
         self._stopper.watch(self._end_queries)
+
+    @cached_property
+    def is_trusted(self) -> bool:
+        """Whether our tests have run this database. The server may be asked which it is."""
+        return self._connection.is_tested and self._proof.is_genuine(self._collect)
 
     def findings(self) -> dict[str, dict[Probe, Finding]]:
         """The server's answers to every probe, by family."""
@@ -61,7 +66,8 @@ class JdbcEngine:
         if self._unreachable:
             raise self._unreachable
         try:
-            self._proof.require(feature, kinds, self._collect)
+            if not self.is_trusted:
+                self._proof.require(feature, kinds, self._collect)
         except SourceError as error:
             self._unreachable = error
             raise

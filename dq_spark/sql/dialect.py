@@ -38,6 +38,10 @@ class Dialect:
     """The driver on Maven Central, as group:name:version."""
     tested_live: ClassVar[bool] = False
     """If not, a run uses only the features that the server has proven."""
+    version: ClassVar[Sql | None] = None
+    """Where other databases take the same driver: an expression for the text by which the server names itself."""
+    own_versions: ClassVar[str] = ""
+    """A pattern for all of that text. A server that does not match it counts as not tested."""
     read_only_session: ClassVar[bool] = False
     """Whether `properties` makes the database itself refuse writes."""
 

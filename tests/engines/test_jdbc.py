@@ -31,11 +31,11 @@ def run(spark, source, rules, **job):
 
 
 def statements(server, action):
-    """What the server logged while the action ran, less the probes for a schema."""
+    """What the server logged while the action ran, less the probes for a schema and for its version."""
     start = server.log.stat().st_size
     action()
     logged = re.findall(r"execute \S+: /\* \w+ \*/ +(SELECT .*)", server.log.read_bytes()[start:].decode())
-    return [text for text in logged if "dq__query" in text and not re.search("WHERE 1=0$|PG_TYPEOF", text)]
+    return [text for text in logged if "dq__query" in text and not re.search("WHERE 1=0$|PG_TYPEOF|dq__version", text)]
 
 
 @pytest.fixture(scope="module")

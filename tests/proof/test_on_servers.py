@@ -32,7 +32,9 @@ def test_a_database_gives_every_known_answer_or_the_manual_says_that_it_differs(
     if database.name == "duckdb":
         duckdb.connect(database.file).close()
     connection = {"url": f"jdbc:duckdb:{database.file}"} if database.name == "duckdb" else database.server.connection
-    families = JdbcEngine(SparkEngine(spark), Connection(**connection)).findings()
+    engine = JdbcEngine(SparkEngine(spark), Connection(**connection))
+    families = engine.findings()
+    assert engine.is_trusted
     found = {probe: each for family in families.values() for probe, each in family.items()}
     failed = {probe: each for probe, each in found.items() if each.detail}
     if database.name == "mysql":  # which has no MD5
@@ -87,6 +89,22 @@ def test_a_wrong_answer_makes_errors_of_the_rules_that_need_it_and_of_no_others(
     assert "cannot count characters" in results["length"].message
     assert "-7 div 2 gave -4, not -3" in results["div"].message
     assert re.search("check card numbers.*could not run.*no_such_function", results["card"].message)
+
+
+def test_another_database_behind_postgresqls_driver_is_told_by_its_version(spark, postgres, codes):
+    postgres.server.execute(
+        "CREATE SCHEMA other; GRANT USAGE ON SCHEMA other TO PUBLIC;"
+        "CREATE FUNCTION other.version() RETURNS TEXT AS $$ SELECT 'CockroachDB CCL v24.1.0' $$ LANGUAGE SQL;"
+        "CREATE FUNCTION other.char_length(TEXT) RETURNS INT AS $$ SELECT LENGTH(RTRIM($1)) $$ LANGUAGE SQL"
+    )
+    other = codes["connection"] | {"options": {"currentSchema": "other,pg_catalog,public"}}
+    job = {"name": "t", "source": codes | {"connection": other}, "rules": [RULES[0], RULES[-1]], "explain": False}
+    start = postgres.server.log.stat().st_size
+    runs = dq_spark.run([job, job | {"name": "u"}], spark, store=False).runs
+    assert [[each.status for each in run.results] for run in runs] == [["error", "passed"]] * 2
+    assert "cannot count characters" in runs[0].results[0].message
+    logged = postgres.server.log.read_bytes()[start:].decode().splitlines()
+    assert sum("dq__version" in line and "WHERE 1=0" not in line for line in logged) == 1
 
 
 def test_slices_and_monitors_are_proven_too_and_jobs_share_the_proof(spark, postgres, codes, monkeypatch, tmp_path):

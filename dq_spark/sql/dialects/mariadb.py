@@ -36,6 +36,8 @@ class MariaDb(Dialect):
     driver = "org.mariadb.jdbc.Driver"
     artifact = "org.mariadb.jdbc:mariadb-java-client:3.5.11"
     tested_live = True
+    version = Sql("CONCAT(VERSION(), ' ', @@version_comment)")  # some name themselves only in the comment
+    own_versions = r"\d\d\.[\d.-]+-MariaDB.*"
     has_exact_text = True
     read_only_session = True
     quotes = (("`", "`"),)

@@ -22,6 +22,10 @@ class MySql(MariaDb):
     url_prefixes = ("jdbc:mysql:",)
     driver = "com.mysql.cj.jdbc.Driver"
     artifact = "com.mysql:mysql-connector-j:9.7.0"
+    own_versions = (
+        r"(8|9|\d\d)\.\d+\.\d+(-(log|commercial|google|azure|\d\S*))* "
+        r"(MySQL (Community|Enterprise) Server.*|Source distribution|Homebrew|\((Debian|Ubuntu|Google)\))"
+    )
     has_exact_text = False  # from 9.6 on it has no MD5
     group_mark = "$"
     EXACT = Sql("utf8mb4_0900_bin")

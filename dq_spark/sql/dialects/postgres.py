@@ -26,6 +26,10 @@ class Postgres(Dialect):
     driver = "org.postgresql.Driver"
     artifact = "org.postgresql:postgresql:42.7.15"
     tested_live = True
+    version = Sql("VERSION()")
+    own_versions = (
+        r"PostgreSQL \d\d\.\d+( \((Debian|Ubuntu|Homebrew|Postgres\.app)[^)]*\))?( on \S+)?, compiled by .*, \d\d-bit"
+    )
     has_exact_text = True
     read_only_session = True
     flavor = regex.Flavor(prefix="", end=r"\Z")

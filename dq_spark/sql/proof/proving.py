@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import Any, Literal
 from dq_spark.errors import RuleError
 from dq_spark.sql.columns import Kind, Value
 from dq_spark.sql.dialect import Dialect, Fetch
+from dq_spark.sql.fragment import sql
 from dq_spark.sql.proof import functions, primitives
 from dq_spark.sql.proof.probes import Family, Probe, is_askable, is_right, query_for, shown
 
@@ -44,7 +46,21 @@ class Proof:
         self.dialect = dialect
         self._found: dict[Probe, Finding] = {}
         self._batches: dict[Probe, Sequence[Probe]] = {}
+        self._is_genuine: bool | None = None
         self._lock = Lock()
+
+    def is_genuine(self, fetch: Fetch) -> bool:
+        """Whether the server is the dialect's own database, and not another that takes its driver. It is asked once."""
+        if (version := self.dialect.version) is None:
+            return True
+        with self._lock:
+            if self._is_genuine is None:
+                try:
+                    ((told,),) = fetch(sql("SELECT {} AS dq__version", version))
+                except RuleError:
+                    told = ""
+                self._is_genuine = bool(re.fullmatch(self.dialect.own_versions, str(told)))
+            return self._is_genuine
 
     def finding(self, probe: Probe, family: Family, fetch: Fetch) -> Finding:
         """Raises `SourceError` if the server answers nothing. A query that it rejects is halved."""
