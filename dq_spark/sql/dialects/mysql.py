@@ -24,7 +24,7 @@ class MySql(MariaDb):
     artifact = "com.mysql:mysql-connector-j:9.7.0"
     own_versions = (
         r"(8|9|\d\d)\.\d+\.\d+(-(log|commercial|google|azure|\d\S*))* "
-        r"(MySQL (Community|Enterprise) Server.*|Source distribution|Homebrew|\((Debian|Ubuntu|Google)\))"
+        r"(MySQL (Community|Enterprise) Server.*|Source distribution|Homebrew|conda-forge|\((Debian|Ubuntu|Google)\))"
     )
     has_exact_text = False  # from 9.6 on it has no MD5
     group_mark = "$"
