@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -32,7 +32,9 @@ class Layer:
     """The files that it extends, directly or through others."""
 
 
-def with_parents(block: Block, given: Mapping[str, str]) -> tuple[Block, list[Layer]]:
+def with_parents(
+    block: Block, given: Mapping[str, str], read: Callable[[Path], Any] = read_document
+) -> tuple[Block, list[Layer]]:
     """The merged settings, and the layers that they came from. Each comes once, after all that it extends."""
     layers: dict[Path | None, Layer] = {}
 
@@ -45,7 +47,7 @@ def with_parents(block: Block, given: Mapping[str, str]) -> tuple[Block, list[La
             if path in chain or len(chain) + len(layers) >= MAX_EXTENDS:
                 raise place.error(f"extends goes round in a circle, or through more than {MAX_EXTENDS} files")
             if path not in layers:
-                add(_shared_settings(path, name, place), path, (*chain, path))
+                add(_shared_settings(path, name, place, read), path, (*chain, path))
             ancestors |= {path, *layers[path].ancestors}
         layers[file] = Layer(block, file, frozenset(ancestors))
 
@@ -53,10 +55,10 @@ def with_parents(block: Block, given: Mapping[str, str]) -> tuple[Block, list[La
     return reduce(_merged, (layer.block for layer in layers.values())), list(layers.values())
 
 
-def _shared_settings(path: Path, name: str, place: Place) -> Block:
+def _shared_settings(path: Path, name: str, place: Place, read: Callable[[Path], Any]) -> Block:
     if not path.is_file():
         raise place.error(f'extends names "{name}", and there is no such file')
-    if not isinstance(base := read_document(path), Block):
+    if not isinstance(base := read(path), Block):
         raise Place(path).error("shared settings must be a mapping of keys, as in a job file")
     return base
 

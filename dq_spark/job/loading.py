@@ -18,7 +18,7 @@ from dq_spark.errors import JobError
 from dq_spark.job.consistency import check_job
 from dq_spark.job.gathering import gather_rules
 from dq_spark.job.model import Job
-from dq_spark.job.remains import remains_of
+from dq_spark.job.remains import readable_part, remains_of
 from dq_spark.job.rule_files import rule_files, target_of, templates_in
 from dq_spark.job.rule_list import read_monitors
 from dq_spark.job.templates import RuleReader
@@ -57,11 +57,20 @@ def _document(job: Mapping[str, Any] | str | os.PathLike[str], vars: Mapping[str
     if isinstance(job, Mapping):
         return from_python(job, Place()), Place()
     path, part = file_and_part(Path(job))
-    if is_contract(document := read_document(path)):
+    try:
+        document = read_document(path)
+    except JobError as error:
+        error.remains = remains_of(readable_part(path), Place(path), _as_texts(vars))
+        raise
+    if is_contract(document):
         document = _of_contract(Contract(document, path), part, (vars or {}).get("server"))
     elif part:
         raise Place(path).error("only a data contract has parts to name after #")
     return document, Place(path)
+
+
+def _as_texts(vars: Mapping[str, Any] | None) -> dict[str, str]:
+    return {name: str(value) for name, value in (vars or {}).items()}
 
 
 def _with_frames(job: Job, frames: Collection[str]) -> Job:
@@ -93,7 +102,7 @@ def job_of(
 ) -> Job:
     if not isinstance(document, Block):
         raise place.error("a job is a mapping with name, source and rules")
-    given = {name: str(value) for name, value in (vars or {}).items()}
+    given = _as_texts(vars)
     try:
         return _checked(document, place, given, connections, frames)
     except JobError as error:

@@ -37,7 +37,11 @@ def heard(tmp_path, receiver):
 
 
 @pytest.mark.parametrize(
-    "fault", ["monitors: [volum]", "time_slce: {column: d}", "batch: ${unset}", "rules_from: gone.yaml", "owner: [a]"]
+    "fault",
+    [
+        *("monitors: [volum]", "time_slce: {column: d}", "batch: ${unset}", "rules_from: gone.yaml", "owner: [a]"),
+        *("monitors: [volume", "tags:\n\t- a", "description: 'open", "name: u", "<<<<<<< HEAD\nmode: a\n======="),
+    ],
 )
 def test_an_invalid_job_is_told_of_once(tmp_path, heard, fault):
     Location(None, Results(path=str(tmp_path / "out"))).prepare()
@@ -45,6 +49,14 @@ def test_an_invalid_job_is_told_of_once(tmp_path, heard, fault):
     assert (cli("run", job, "--no-store").status, cli("validate", job).status, heard()) == (2, 2, [])
     assert [(cli("run", job).status, heard()) for _ in range(2)] == [(2, [INVALID]), (2, [])]
     assert "s3cret" not in str(stored(tmp_path / "out", "events"))
+
+
+def test_so_is_one_whose_shared_file_is_not_yaml(tmp_path, heard, receiver):
+    shared = tmp_path / "_team.yaml"
+    shared.write_bytes(b"description: caf\xe9\nmonitors: [volume\n" + shared.read_bytes() + b"\nmask\n")
+    with pytest.raises(dq_spark.JobError, match="_team"):
+        dq_spark.run(write_job(tmp_path, VALID))
+    assert (receiver.requests[0]["runs"][0]["owner"], heard()) == ("data", [INVALID])
 
 
 def test_invalid_jobs_share_a_digest_that_quotes_no_error_and_make_no_results(tmp_path, heard, receiver):
