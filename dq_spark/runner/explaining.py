@@ -1,8 +1,8 @@
-"""Causes for what failed in the run date's slice."""
+"""Causes for what failed in the run date's slice, and for incidents that opened in the slices before it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -24,20 +24,48 @@ from dq_spark.runner.open_job import OpenJob
 from dq_spark.runner.rule_results import Failing
 from dq_spark.scope.bins import Bin
 
+MOST_REVISITED = 3
+"""How many revisited slices are explained, since each takes queries of its own."""
 
-def with_causes(opened: OpenJob, runs: Sequence[Run], failing: Sequence[Failing]) -> list[Run]:
-    """The runs, with causes on the failed results of the last. Nothing that goes wrong here changes a verdict."""
-    job, bin = opened.job, opened.bins[-1]
-    if not (job.settings.explain and runs and runs[-1].slice_start == bin.start):
+
+def with_causes(
+    opened: OpenJob, runs: Sequence[Run], failing: Sequence[Failing], unchanged: Container[str]
+) -> list[Run]:
+    """The runs, with causes on the failed results of the last, and of revisited ones where an incident opens.
+
+    Rechecked runs that are `unchanged` send no alert, so they get none. Nothing that goes wrong here changes a verdict.
+    """
+    job, bins = opened.job, {bin.start: bin for bin in opened.bins}
+    if not (job.settings.explain and runs):
         return list(runs)
-    run = runs[-1]
-    wanted = [r for r in run.results if r.status == "failed" or (job.explaining and r.failed_rows)]
+    opening = [
+        (run.run_id, found)
+        for before, run in zip([None, *runs], runs, strict=False)
+        if run.revisited_for and run.run_id not in unchanged and (found := _opening(run, before))
+    ]
+    wanted, last = dict(opening[-MOST_REVISITED:]), runs[-1]
+    if last.slice_start == opened.bins[-1].start:
+        wanted[last.run_id] = [r for r in last.results if r.status == "failed" or (job.explaining and r.failed_rows)]
+    return [
+        _explained(opened, bins[run.slice_start], run, wanted[run.run_id], failing) if run.run_id in wanted else run
+        for run in runs
+    ]
+
+
+def _opening(run: Run, before: Run | None) -> list[Result]:
+    """The results whose incidents open in this run. `since` is only a date, which many hours share."""
+    known = {result.rule for result in before.results if result.status == "failed"} if before else set()
+    failed = (result for result in run.results if result.status == "failed" and not result.muted_until)
+    return [result for result in failed if result.since == run.run_date and result.rule not in known]
+
+
+def _explained(opened: OpenJob, bin: Bin, run: Run, wanted: Sequence[Result], failing: Sequence[Failing]) -> Run:
     explainer = _Explainer(opened, bin, run.row_count or 0)
     explainer.explain_rules(sorted(wanted, key=lambda r: (r.status != "failed", r.severity != "error")), failing)
-    for monitor in (each for each in job.monitors if isinstance(each, Volume)):
+    for monitor in (each for each in opened.job.monitors if isinstance(each, Volume)):
         for result in (each for each in wanted if (each.rule, each.type) == (monitor.name, monitor.kind)):
             explainer.explain_volume(monitor, result)
-    return [*runs[:-1], replace(run, results=tuple(explainer.explained.get(r.rule, r) for r in run.results))]
+    return replace(run, results=tuple(explainer.explained.get(r.rule, r) for r in run.results))
 
 
 class _Explainer:

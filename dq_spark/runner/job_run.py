@@ -40,10 +40,14 @@ class JobRun:
 
     @property
     def unchanged(self) -> frozenset[str]:
-        """The ids of the rechecked runs that got no worse. One that was caught up has nothing to compare with."""
-        before = {run.slice_start: run for run in self.history.standing if is_complete(run)}
-        rechecked = (run for run in self.runs if run.slice_start in before)
-        return frozenset(run.run_id for run in rechecked if not got_worse(run, before[run.slice_start]))
+        return _unchanged(self.runs, self.history)
+
+
+def _unchanged(runs: Sequence[Run], history: History) -> frozenset[str]:
+    """The ids of the rechecked runs that got no worse. One that was caught up has nothing to compare with."""
+    before = {run.slice_start: run for run in history.standing if is_complete(run)}
+    rechecked = (run for run in runs if run.slice_start in before)
+    return frozenset(run.run_id for run in rechecked if not got_worse(run, before[run.slice_start]))
 
 
 def run_job(
@@ -78,7 +82,7 @@ def run_job(
     if task.df is not None:  # a frame that holds only the newest rows says nothing of the bins that were caught up
         findings = [each for each in findings if each.row_count or each.bin in task.schedule.bins]
     runs = judge_runs(opened, schedule, findings, history, started)
-    runs = with_causes(opened, runs, measured.failing)
+    runs = with_causes(opened, runs, measured.failing, _unchanged(runs, history))
     runs = list(map(shortcut.stamped, runs)) if shortcut else runs
     return JobRun(opened, schedule, history, tuple(runs), measured.failing)
 

@@ -7,7 +7,7 @@ import pytest
 
 from dq_spark.errors import RuleError
 from dq_spark.runner import explaining
-from tests.running import cli, results_of, write_job
+from tests.running import cli, results_of, runs_of, write_job
 
 DATA = """
     select id, concat('c', id % 7) country, named_struct('os', concat('os', id % 3)) device,
@@ -28,6 +28,18 @@ def test_a_field_is_a_cause_and_a_masked_column_is_none(spark):
 def test_a_rule_that_fails_only_in_a_segment_has_causes(spark):
     result = results_of(spark, DATA, [{**NOT_NULL[0], "tolerance": "50%"}], segment_by=["country"])["r"]
     assert (result.failed_segments, wheres(result)) == (1, [{"country": "c2"}])
+
+
+def test_an_incident_that_opens_in_a_caught_up_day_has_causes_and_its_alert_names_them(spark, tmp_path, receiver):
+    data = """
+        select id, date_add(date '2024-03-01', int(id % 5)) day, concat('c', id % 7) country,
+            if(id % 5 in (1, 2) and id % 7 = 2 + id % 5, null, 1) amount from range(3500)"""
+    job = {"time_slice": {"column": "day"}, "rules": NOT_NULL, "alerts": [{"to": f"http://{receiver.host}/"}]}
+    runs_of(spark, data, job, as_of="2024-03-01T23:00:00Z", results=tmp_path)
+    runs = runs_of(spark, data, job, as_of="2024-03-05T23:00:00Z", results=tmp_path)
+    failed = [(run.run_date.day, each) for run in runs for each in run.results if each.status == "failed"]
+    assert [(day, each.causes and wheres(each)) for day, each in failed] == [(2, [{"country": "c3"}]), (3, None)]
+    assert "Look at country." in receiver.requests[0]["message"]
 
 
 def test_nothing_is_read_for_causes_unless_wanted_and_their_failure_costs_no_verdict(spark, monkeypatch):
