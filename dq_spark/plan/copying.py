@@ -29,7 +29,7 @@ def gains_from_copy(plan: Plan, answered: Container[Measure] = ()) -> bool:
         return False
     asked = [measure for question in _readers(plan, answered) for measure in question.measures]
     queries = len(batches(asked, scope.dialect))
-    if plan.count in answered:  # by one query of small files, which are quick to read again
+    if plan.has_small_files:
         return queries > 3
     return bool(plan.monitoring.profiles or plan.segments) or queries > 1
 

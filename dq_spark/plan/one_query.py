@@ -68,6 +68,7 @@ def _asked(plan: Plan, measurer: Measurer, engine: KnowsSizes) -> Plan:
     found = dict(zip(batch, Scan(rows).answers(batch, engine.fetch(query)), strict=True))
     if (size := found[shared[plan.count]].total("rows")) >= MAX_ROWS:
         return plan
+    direct = replace(direct, has_small_files=True)
     if in_one_task and size <= MAX_VALUES:
         direct = replace(direct, monitoring=direct.monitoring.reading(_in_one_task))
     measurer.answers |= _shared_out(plan, {each: found[asked] for each, asked in shared.items() if asked in found})

@@ -55,6 +55,8 @@ class Plan:
     monitoring: Monitoring
     further: tuple[Measure, ...] = ()
     """What a later run will need, and these scans can take on the way."""
+    has_small_files: bool = False
+    """Whether one query has found the scope's files so small that they are quick to read again."""
 
     @property
     def job(self) -> Job:

@@ -91,8 +91,7 @@ class Scope:
             return Rows(select([EVERY_COLUMN, named(slicer.index(bins), SLICE)], source, where), len(bins))
         # A row is in the run of every bin that its own compares with.
         binned = select([EVERY_COLUMN, named(slicer.index(bins), _BIN)], source, where)
-        runs = self.dialect.numbers(len(bins), SLICE)
-        joined = sql("{} CROSS JOIN ({}) dq__runs", nested(binned, ROWS), runs)
+        joined = self.dialect.repeated(nested(binned, ROWS), len(bins), SLICE)
         compares = sql("{} {} {}", _BIN, Sql(operator.replace("!=", "<>")), SLICE)
         return Rows(select([*self._columns, SLICE], joined, compares), len(bins))
 
