@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from dq_spark.errors import RuleError, ScopeError
 from dq_spark.job.model import Job
@@ -18,7 +18,7 @@ from dq_spark.scope.slicing import Slicer
 from dq_spark.sql.columns import Table
 from dq_spark.sql.dialect import Dialect
 from dq_spark.sql.dialects import dialects
-from dq_spark.sql.fragment import sql
+from dq_spark.sql.fragment import Sql, sql
 
 
 class Catalog(Protocol):
@@ -35,6 +35,13 @@ class Catalog(Protocol):
     def scope_names(self, bin: Bin) -> ScopeNames: ...
 
 
+@runtime_checkable
+class Remembers(Protocol):
+    """A catalog whose session may remember a table as it was."""
+
+    def refresh(self, name: Sql) -> None: ...
+
+
 def context_of(job: Job, catalog: Catalog, dialect: Dialect, source: Table, bin: Bin) -> Context:
     """What the job's names and SQL mean on this source. It does not know the scope's rows."""
     settings = job.settings
@@ -47,6 +54,7 @@ def context_of(job: Job, catalog: Catalog, dialect: Dialect, source: Table, bin:
         lambda name: catalog.table(name, bin),
         settings.vars | bin.variables(),
         (source.whole or source).relation,
+        refresh=catalog.refresh if isinstance(catalog, Remembers) else None,
     )
 
 

@@ -86,6 +86,10 @@ class _Frame(JobSources):
             raise RuleError("it reads another table, which cannot be done with schema=")
         return super().table(name, bin)
 
+    def refresh(self, name: Sql) -> None:
+        if not self.is_declared:  # where nothing may be run
+            super().refresh(name)
+
     def scope_names(self, bin: Bin) -> ScopeNames:
         names = super().scope_names(bin)
         return replace(names, default_qualifiers=tuple) if self.is_declared else names

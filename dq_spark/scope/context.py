@@ -43,6 +43,8 @@ class Context:
     """A query for the scoped rows so many bins back. None when the context spans several slices."""
     alias: Sql = field(default=Sql("dq__j"))
     """Unique to the rule, for tables that it joins."""
+    refresh: Callable[[Sql], None] | None = None
+    """Is given each table that SQL names and the job does not, so that it is read as it is now."""
 
     def column(self, name: str) -> Value:
         return self.columns.find(name)
@@ -71,6 +73,8 @@ class Context:
         refuse_quoted_columns(prepared, self.written_in, self.columns)
         query = UserQuery(prepared, self.written_in)
         for reference in query.references:
+            if self.refresh and not reference.has_version and self._is_unlisted(reference):
+                self.refresh(Sql(query.text[reference.start : reference.end]))
             if reference.has_version and self._columns_of(reference) is not None:
                 raise RuleError(
                     f"{_as_typed(reference)} is read at one version for the whole run. For another, add it to tables "
@@ -131,7 +135,10 @@ class Context:
         """None for a table that the job does not name."""
         if name := self._table_name(reference.name):
             return self.open_table(name).columns
-        return self.columns if reference.name == WHOLE_TABLE or self.is_scope(reference) else None
+        return None if self._is_unlisted(reference) else self.columns
+
+    def _is_unlisted(self, reference: Reference) -> bool:
+        return not (self._table_name(reference.name) or reference.name == WHOLE_TABLE or self.is_scope(reference))
 
     def _table_name(self, name: Name) -> str | None:
         return next((known for known in self.table_names if known.casefold() == ".".join(name)), None)

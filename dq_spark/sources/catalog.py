@@ -130,9 +130,9 @@ def _refreshed(spark: SparkSession, name: Sql, details: Mapping[str, str]) -> di
             behind |= {inner: found} if found else further
             if found:
                 _refreshed(spark, inner, details_of(spark, inner))
-        spark.catalog.refreshTable(name.text)
         if "Location" in details and spark.catalog.isCached(name.text):
             spark.catalog.refreshByPath(details["Location"])  # a cache keeps a list of files of its own
+        spark.catalog.refreshTable(name.text)  # last, since it fails on a cached table that is named by its path
     return behind
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
@@ -190,6 +191,12 @@ class JobSources:
             return self._once("qualifiers", engine.default_qualifiers)
 
         return ScopeNames.of((self.job.name, source.alias, file), table, defaults)
+
+    def refresh(self, name: Sql) -> None:
+        """Bring up to date a table that only a rule's SQL names. If it cannot be read, that rule's query says so."""
+        if not self.pushdown and ("frame", f"table {name}") not in self._known:
+            with suppress(DqError), explained():
+                self._of_frame(self.spark_engine.spark.table(name.text), f"table {name}", name.text)
 
     def _of_frame(self, frame: DataFrame, name: str, label: str) -> Table:
         def registered() -> Table:

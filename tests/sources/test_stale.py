@@ -50,13 +50,16 @@ def test_a_table_has_the_rows_that_others_added_however_it_is_reached(spark, tmp
 
 
 @pytest.mark.parametrize("format", ["delta"])
-def test_so_has_a_frame_that_stands_in_for_a_further_table(spark, add):
-    job = {"name": "t", "rules": [{"sql": "select id from @dataset join banned using (id)", "name": "r"}]}
-    spark.table("listed").cache().count()
-    banned = spark.table("listed").distinct()
-    add(1)
-    outcome = dq_spark.run(job, spark, spark.range(1, 3), tables={"banned": banned}, store=False)
-    assert outcome.runs[0].results[0].failed_rows == 1
+def test_so_has_any_table_that_a_rule_reads(spark, tmp_path, add):
+    by_path = f"delta.`{tmp_path}`"
+    cases = [("listed", "banned", {"banned": spark.table("listed").distinct()}), ("listed", "listed", {})]
+    for n, (cached, name, frames) in enumerate([*cases, (by_path, by_path, {})], 1):
+        spark.sql(f"cache table {cached}")
+        add(n)
+        job = {"name": "t", "explain": False, "rules": [{"sql": f"select id from @dataset join {name} using (id)"}]}
+        (run,) = dq_spark.run(job, spark, spark.range(1, 9), tables=frames, store=False).runs
+        spark.sql(f"uncache table {cached}")
+        assert run.results[0].failed_rows == n, name
 
 
 @pytest.mark.parametrize("format", ["parquet"])
