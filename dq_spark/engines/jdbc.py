@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from threading import BoundedSemaphore
 from typing import Any
+from urllib.parse import quote, urlencode
 
 from pyspark.sql import DataFrame
 
@@ -15,7 +16,7 @@ from dq_spark.engines.describing import is_of_a_type, one_by_one
 from dq_spark.engines.failures import is_of_a_value
 from dq_spark.engines.schemas import column_of
 from dq_spark.engines.spark import SparkEngine
-from dq_spark.engines.versions import at_least
+from dq_spark.engines.versions import at_least, is_connect
 from dq_spark.errors import DqError, RuleError, SourceError
 from dq_spark.sql.columns import Columns, Kind, Table, Value
 from dq_spark.sql.dialect import Quotes
@@ -27,6 +28,8 @@ from dq_spark.sql.proof.proving import Finding, Proof, guarded
 
 FETCH_SIZE = 10_000
 _PARTITIONING = ("partitioncolumn", "lowerbound", "upperbound", "numpartitions")
+_NOT_IN_URL = re.compile(r"(?i)password|secret|token|sessionInitStatement")
+"""What may be secret, since a URL can reach Spark's logs."""
 _PART = Sql("dq__part")
 _ROW = Sql("dq__row")
 
@@ -201,26 +204,38 @@ class JdbcEngine:
     def _load(self, prelude: str | None, table: str, extra: Mapping[str, str] | None) -> DataFrame:
         connection, dialect = self._connection, self._plain
         given = {name: value for name, value in connection.options.items() if name.lower() not in _PARTITIONING}
+        properties = {
+            **given,
+            **dialect.properties(connection.read_only, connection.query_timeout, given),
+            **(extra or {}),
+        }
         options = {
-            **self._route(),
+            **self._route(properties),
             "queryTimeout": str(max(1, int(connection.query_timeout.total_seconds()))),
             "preferTimestampNTZ": "true",
             "pushDownPredicate": "false",  # Spark's own filters would compare in the database's collation
             "prepareQuery": prelude,
-            **given,
-            **dialect.properties(connection.read_only, connection.query_timeout, given),
-            **(extra or {}),
+            **properties,
             "dbtable": table,
         }
         return self.spark.read.format("jdbc").options(**{k: v for k, v in options.items() if v is not None}).load()
 
-    def _route(self) -> dict[str, str | None]:
+    def _route(self, properties: Mapping[str, str]) -> dict[str, str | None]:
         """The reader's options that lead to the database. Unity Catalog holds them all under one name."""
         connection, dialect = self._connection, self._plain
         if connection.unity_catalog:
             return {"databricks.connection": connection.unity_catalog}
-        place = {"url": dialect.url(connection.url), "driver": connection.driver or dialect.driver}
+        url = dialect.url(connection.url)
+        if dialect.takes_url_properties and is_connect(self.spark):
+            url = _with_properties(url, properties)
+        place = {"url": url, "driver": connection.driver or dialect.driver}
         return place | {"user": connection.user, "password": connection.password}
+
+
+def _with_properties(url: str, properties: Mapping[str, str]) -> str:
+    """Spark Connect puts the names of options in lower case, and the driver would then ignore them."""
+    lost = {name: value for name, value in properties.items() if name != name.lower() and not _NOT_IN_URL.search(name)}
+    return f"{url}{'&' if '?' in url else '?'}{urlencode(lost, quote_via=quote)}"
 
 
 def _received(name: Sql, column: Value) -> Sql:

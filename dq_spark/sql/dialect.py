@@ -42,6 +42,8 @@ class Dialect:
     """Where other databases take the same driver: an expression for the text by which the server names itself."""
     own_versions: ClassVar[str] = ""
     """A pattern for all of that text. A server that does not match it counts as not tested."""
+    takes_url_properties: ClassVar[bool] = False
+    """Whether its driver takes percent-encoded properties in the URL, and ignores those that it does not know."""
     read_only_session: ClassVar[bool] = False
     """Whether `properties` makes the database itself refuse writes."""
 

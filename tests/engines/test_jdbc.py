@@ -89,6 +89,16 @@ def test_pullup_reads_the_slice_and_the_needed_columns_once(spark, postgres, eve
     assert (runs[1].row_count, len(parts)) == (144, 4)  # the bounds, then each part
 
 
+@pytest.mark.smoke
+def test_the_driver_gets_properties_whose_names_have_capitals(spark, postgres, mariadb):
+    for database, options, asked, answer in (
+        (postgres, {"currentSchema": "pg_catalog"}, "CURRENT_SETTING('search_path')", "pg_catalog"),
+        (mariadb, {"sessionVariables": "group_concat_max_len=777"}, "CONCAT(@@group_concat_max_len)", "777"),
+    ):
+        engine = JdbcEngine(SparkEngine(spark), Connection(**database.server.connection | {"options": options}))
+        assert engine.fetch(Sql(f"SELECT {asked} AS told"))[0][0] == answer
+
+
 def test_a_rule_cannot_write_even_through_a_function(spark, postgres, mariadb):
     postgres.server.execute(
         "CREATE TABLE victim AS SELECT 1 a;"

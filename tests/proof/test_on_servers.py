@@ -37,7 +37,8 @@ def test_a_database_gives_every_known_answer_or_the_manual_says_that_it_differs(
     assert engine.is_trusted
     found = {probe: each for family in families.values() for probe, each in family.items()}
     failed = {probe: each for probe, each in found.items() if each.detail}
-    if database.name == "mysql":  # which has no MD5
+    if database.name == "mysql":  # which has no MD5, and whose driver heeds the case of its properties' names
+        assert engine.fetch(sql("SELECT CONCAT(@@time_zone, ' ', @@transaction_read_only) AS told"))[0][0] == "+00:00 1"
         failed = {probe: each for probe, each in failed.items() if probe.features != ("sql:md5",)}
     assert [
         each.detail for probe, each in failed.items() if each.status != "wrong" or not probe.follows_collation

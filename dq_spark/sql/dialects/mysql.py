@@ -26,6 +26,7 @@ class MySql(MariaDb):
         r"(8|9|\d\d)\.\d+\.\d+(-(log|commercial|google|azure|\d\S*))* "
         r"(MySQL (Community|Enterprise) Server.*|Source distribution|Homebrew|conda-forge|\((Debian|Ubuntu|Google)\))"
     )
+    takes_url_properties = True
     has_exact_text = False  # from 9.6 on it has no MD5
     group_mark = "$"
     EXACT = Sql("utf8mb4_0900_bin")

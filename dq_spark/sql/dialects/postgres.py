@@ -30,6 +30,7 @@ class Postgres(Dialect):
     own_versions = (
         r"PostgreSQL \d\d\.\d+( \((Debian|Ubuntu|Homebrew|Postgres\.app)[^)]*\))?( on \S+)?, compiled by .*, \d\d-bit"
     )
+    takes_url_properties = True
     has_exact_text = True
     read_only_session = True
     flavor = regex.Flavor(prefix="", end=r"\Z")
