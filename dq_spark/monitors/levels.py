@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dq_spark.monitors.chance import rarity, widening
-from dq_spark.monitors.forecast import Numbers, folded, quantiles, window_sums
+from dq_spark.monitors.forecast import Flags, Numbers, folded, quantiles, window_sums
 from dq_spark.monitors.slices import Rhythm
 
 
@@ -22,10 +22,13 @@ class _Comparison(NamedTuple):
 _SUDDEN, _SUDDEN_HOURS, _SLOW = _Comparison(5, 0, 21), _Comparison(3, 0, 21), _Comparison(3, 12, 14)
 # A sudden loss is held if it leaves less than this share, and is so many times the usual change.
 _SUNK, _SUNK_TIMES = 0.5, 4.0
+# It is not held if it leaves this share of what a quarter of the earlier days had.
+_AS_LOW = 0.75
 # This share of the days' dispersion is allowed for. With all of it, most lasting losses in noisy feeds would pass.
 _NOISE_ALLOWED = 0.65
 # A slow loss must be so many times the usual change, within these bounds, and beyond the noise from day to day.
-_SLID_TIMES, _SLID_LEAST, _SLID_MOST, _SLID_NOISE = 4.0, 0.14, 0.33, 3.5
+_SLID_TIMES, _SLID_LEAST, _SLID_MOST, _SLID_NOISE = 4.0, 0.2, 0.33, 3.75
+_SLID_MOST_BY_HOUR = 0.27
 
 
 def changes_of_level(
@@ -52,13 +55,20 @@ def changes_of_level(
     # A dip of a few days, as at Christmas, is not a new level.
     lasted = slow[:, [-1 - _SLOW.recent, -1 - 2 * _SLOW.recent]].max(axis=1) < -0.6 * limit * slack
     if rhythm.day > 1:  # a warning a month is few among hourly verdicts
-        limit, lasted = np.minimum(limit, _SLID_MOST) * 0.8, np.True_
+        limit, lasted = np.minimum(limit, _SLID_MOST_BY_HOUR), np.True_
     slow = slow[:, -1]
     slid = (rivals == 0) & (slow < -limit * slack) & lasted
     level = np.exp(np.where(sunk, sudden, np.where(slid, slow, np.nan)))
     # A burst can hide a loss until the weeks just before have some of it too.
     sunk |= (level < _SUNK) & (rhythm.day > 1)
+    sunk &= ~_was_as_low(seen, due, quick.recent)
     return level, np.where(sunk, quick.recent * rhythm.day, 0.0)
+
+
+def _was_as_low(seen: Numbers, due: Numbers, days: int) -> Flags:
+    """Whether a quarter of the earlier days were about as low as the last ones. Then a busy spell has ended."""
+    levels = window_sums(seen, days - 1, 1) / window_sums(due, days - 1, 1)
+    return np.asarray(levels[:, -1] > _AS_LOW * quantiles(levels[:, :-days], 0.25)[0])
 
 
 def _dispersion(seen: Numbers, due: Numbers) -> Numbers:

@@ -17,10 +17,12 @@ from dq_spark.monitors.timeline import Timeline
 
 # A change by this factor or its inverse matters, so it fails once it is so many spreads below or above the forecast.
 # A smaller change needs more proof.
-_MATTERS, _SPREADS_BELOW, _SPREADS_ABOVE, _SPREADS_OF_SMALL = 0.62, 1.79, 1.87, 7.0
+_MATTERS, _SPREADS_BELOW, _SPREADS_ABOVE, _SPREADS_OF_SMALL = 0.62, 1.74, 1.8, 7.0
 # A range that reaches beyond this factor would show no halving or doubling anyway. So its margin grows by up to half,
 # for fewer false alarms, but not beyond the second times the highest value.
 _NOISY, _LARGEST_BURST = 2.2, 3.0
+# Where one slice in fifty comes this near to a doubling, the margin above grows with the bursts, up to so many times.
+_NEAR_DOUBLING, _MOST_FOR_BURSTS = 0.87, 2.0
 # However steady a series has been, a change of this share is no news.
 _LEAST_CHANGE = 0.08
 # On the calendar's days, the range runs from this share of the lookback's lowest value to this times its highest.
@@ -72,6 +74,8 @@ class _Model(NamedTuple):
     middle: Numbers
     below: Numbers
     above: Numbers
+    burst: Numbers
+    """How far above its forecast one slice in fifty is."""
     # `middle` and `pattern` in the series' own units.
     usual: Numbers
     steadies: Numbers
@@ -162,21 +166,21 @@ class Outlook:
         misses = np.where(ordinary & self._ever_open(past.taught), scaled - forecasts, np.nan)
         opening = past.stood_in & ~np.roll(past.stood_in, 1, axis=1)
         alarms = np.where(opening, scale.of(past.values) - forecasts, np.nan)
-        below, above, samples = _spreads(misses, alarms, forecasts, pattern[:, -1], self.timeline.rhythm.cycle)
+        cycle = self.timeline.rhythm.cycle
+        below, above, burst, samples = _spreads(misses, alarms, forecasts, pattern[:, -1], cycle)
         below, above = (np.where(thin, np.fmax(each, incidents.spread), each) for each in (below, above))
         middle = np.where(incidents.side != 0, pattern[:, -1], forecasts[:, -1])
         if self.counts:
             middle, pattern = np.maximum(middle, 0), np.maximum(pattern, 0)
-        return _Model(
-            scale, forecasts, pattern, middle, below, above, scale.back(middle), scale.back(pattern), samples, thin
-        )
+        usual, steadies = scale.back(middle), scale.back(pattern)
+        return _Model(scale, forecasts, pattern, middle, below, above, burst, usual, steadies, samples, thin)
 
     def _range(self, past: Past, model: _Model, rivals: Numbers) -> tuple[Numbers, Numbers]:
         scale, usual, middle, wider = model.scale, model.usual, model.middle, widening(rivals)
         # Few misses understate how large a miss can be.
         unsure = 1 / np.maximum(model.samples, 4)
 
-        def bound(side: int, spread: Numbers, spreads: float) -> Numbers:
+        def bound(side: int, spread: Numbers, spreads: Numbers | float) -> Numbers:
             direction = side * np.where(usual < 0, -1.0, 1.0)
             matters, noisy = (
                 np.where(scale.linear, np.inf, np.abs(scale.of(usual * factor**direction) - middle))
@@ -186,7 +190,9 @@ class Outlook:
             margin = np.clip(matters, least * spread * wider, most * spread * wider)
             return scale.back(middle + side * (margin + np.clip(margin - noisy, 0, margin / 2)) * self.slack)
 
-        low, high = bound(-1, model.below, _SPREADS_BELOW), bound(1, model.above, _SPREADS_ABOVE)
+        doubling = np.where(scale.linear | (usual <= 0), np.inf, scale.of(2 * usual) - middle)
+        bursty = np.clip(np.nan_to_num(model.burst / (_NEAR_DOUBLING * doubling)), 1, _MOST_FOR_BURSTS)
+        low, high = bound(-1, model.below, _SPREADS_BELOW), bound(1, model.above, _SPREADS_ABOVE * bursty)
         largest = np.fmax(np.fmax.reduce(past.taught, axis=1), usual) * _LARGEST_BURST * wider * max(self.slack, 1)
         high = np.where((usual > 0) & ~scale.linear, np.fmin(high, largest), high)
         share = np.minimum(_LEAST_CHANGE * wider**2, 1 - LARGE) / (1 if self.counts else 4)
@@ -245,7 +251,7 @@ class Outlook:
 
 
 def _spreads(misses: Numbers, alarms: Numbers, forecasts: Numbers, steady: Numbers, cycle: int) -> tuple[Numbers, ...]:
-    """How far forecasts for a slice like this one miss, below and above, and from how many misses that is known."""
+    """How far forecasts for a slice like this one miss, below and above; the size of a burst; and how many misses."""
     # No single miss sets the margin, even among few.
     most, nearly_all = quantiles(np.abs(misses), 0.75, 0.95)
     limit = np.nan_to_num(np.where((misses == misses).sum(axis=1) < 40, 2.5 * most, 3 * nearly_all))[:, None]
@@ -268,10 +274,10 @@ def _spreads(misses: Numbers, alarms: Numbers, forecasts: Numbers, steady: Numbe
         noise *= among(sizes[:, -1 - recent :], known[:, -1 - recent :], recent / 2)
     # A level that has left the usual one may go back at any time.
     noise *= 1 + np.minimum(np.abs(forecasts[:, -1] - steady) / 5, mean) / mean
-    low, high = quantiles(misses / mean[:, None], 0.05, 0.97)
+    low, high, burst = quantiles(misses, 0.05, 0.97, 0.98)
     # These estimates overlap and come from few misses, so each counts by less than its full power.
-    below, above = (mean * noise**0.45 * np.fmax(tail, 0.2) ** 0.7 for tail in (-low, high))
-    return below, above, samples
+    below, above = (mean * noise**0.45 * np.fmax(tail / mean, 0.2) ** 0.7 for tail in (-low, high))
+    return below, above, burst, samples
 
 
 def _is_large(value: Numbers, model: _Model, low: Numbers, high: Numbers) -> Flags:

@@ -42,6 +42,7 @@ class Series:
             "failing": percent(failed[self.ordinary]),
             "holidays": percent(failed[self.holiday]),
             "15% lost": percent((np.round(counts * 0.85) < low)[tried]),
+            "90% lost": percent((np.round(counts * 0.1) < low)[tried]),
             "halved": percent(halved[tried]),
             "doubled": percent(doubled[tried]),
             f"halved, {LARGE_SLICE}+": percent(halved[large]),

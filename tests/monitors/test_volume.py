@@ -223,3 +223,16 @@ def test_a_level_that_wanders_from_hour_to_hour_does_not_hide_a_halving_or_doubl
 def test_an_hourly_loss_that_reaches_half_by_degrees_is_held() -> None:
     results = hourly([5000 * 0.96 ** (n / 24) for n in range(33 * 24)])
     assert {(each.status, each.severity) for each in results[-24:]} == {("failed", "error")}
+
+
+def test_everyday_bursts_widen_the_margin_above_but_not_below() -> None:
+    random = Random(1)
+    results = hourly([1000 * random.paretovariate(3.5) for _ in range(900)])[21 * 24 :]
+    assert np.mean([each.observed > each.expected_max for each in results]) < 0.01
+    assert np.median([each.expected_min for each in results]) > 700
+
+
+def test_the_end_of_a_busy_spell_is_seldom_held_as_a_loss() -> None:
+    levels = [1000] * 70 + [1000 * 1.08**n for n in range(16)] + [3400] * 16 + [3400 * 0.87**n for n in range(9)]
+    feeds = ([n * random.lognormvariate(0, 0.2) for n in levels + [1000] * 20] for random in map(Random, range(10)))
+    assert sum(judge(counts)[-1][0].status == "failed" for counts in feeds) <= 2
