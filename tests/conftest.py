@@ -37,8 +37,8 @@ def _only_database(config):
 
 
 def _is_selected(item):
-    if _only_database(item.config):
-        return bool({"database", "engine"} & set(item.fixturenames))
+    if _only_database(item.config) and {"database", "engine"} & set(item.fixturenames):
+        return True
     part = item.get_closest_marker("part")
     return item.config.getoption("--only") in (part.args if part else [None])
 

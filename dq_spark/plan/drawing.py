@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dq_spark.plan.duplicates import screens
+from dq_spark.plan.duplicates import Key, proven_unique
 from dq_spark.plan.measuring import Measurer
 from dq_spark.plan.planning import Plan
 from dq_spark.rules.checks import GroupCheck
@@ -28,12 +28,4 @@ def _all_differ(plan: Plan, rows: Rows, size: int, measurer: Measurer) -> bool:
     checks = (q.check for q in plan.questions if q.rows == rows)
     keys = [c.keys for c in checks if isinstance(c, GroupCheck) and c.duplicates and c.where == TRUE]
     plain = tuple(column for column in plan.scope.table.columns if column.kind in (*NUMBERS, *TIMES))
-    for columns in filter(None, (*keys[:1], plain)):
-        steps = screens(plan.scope.dialect, rows, columns, TRUE, size)
-        for step in steps:
-            measurer.measure([step])
-            if step not in measurer.answers or measurer.answers[step].count("equal"):
-                break
-            if step == steps[-1]:
-                return True
-    return False
+    return any(proven_unique([Key(rows, columns, size)], measurer) for columns in (*keys[:1], plain) if columns)

@@ -6,8 +6,8 @@ the key is grouped after all.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from dq_spark.plan.bitmaps import Bitmap
 from dq_spark.plan.measures import Alone, Measure, scanned
@@ -31,6 +31,17 @@ SAMPLE_ONE_IN = 20_000
 """A key with enough rows to swell a bucket is sure to be drawn twice."""
 
 
+@dataclass(frozen=True)
+class Key:
+    """Columns whose values may differ from row to row, in each slice."""
+
+    rows: Rows
+    columns: tuple[Value, ...]
+    size: int
+    """Roughly how many rows are counted."""
+    counted: Sql = TRUE
+
+
 def measure_screening_keys(plan: Plan, measurer: Measurer, size: int | None) -> Plan:
     """Measure a plan, and return it with the keys that were proven unique only counted.
 
@@ -42,34 +53,45 @@ def measure_screening_keys(plan: Plan, measurer: Measurer, size: int | None) -> 
     counted = {key: replace(key, none_fail=True) for key in keys}
     measurer.measure(plan.asking(counted).measures)
     measurer.require(plan.of_scope)
-    sizes = {key: answer.total("checked") for key in keys if (answer := measurer.answers.get(counted[key].measures[0]))}
-    proven = _proven_by_bitmaps([key for key, rows in sizes.items() if rows >= BITMAP_ROWS], measurer)
-    steps = {key: found for key, rows in sizes.items() if key not in proven and (found := _screens(key, rows))}
-    for step in range(max(map(len, steps.values()), default=0)):
-        taken = {key: screens[step] for key, screens in steps.items() if step < len(screens)}
-        measurer.measure(taken.values())
-        for key, screen in taken.items():
-            if screen not in measurer.answers or measurer.answers[screen].count("equal"):
-                del steps[key]
-    plan = plan.asking({key: counted[key] for key in (*proven, *steps)})
+    asked = {
+        question: Key(question.rows, check.keys, answer.total("checked"), check.where)
+        for question in keys
+        if isinstance(check := question.check, GroupCheck)
+        and (answer := measurer.answers.get(counted[question].measures[0]))
+    }
+    proven = proven_unique(asked.values(), measurer)
+    plan = plan.asking({question: counted[question] for question, key in asked.items() if key in proven})
     measurer.measure(plan.measures)
     return plan
 
 
-def _proven_by_bitmaps(keys: Sequence[Question], measurer: Measurer) -> list[Question]:
-    bitmaps = {
-        key: bitmap
-        for key in keys
-        if isinstance(check := key.check, GroupCheck)
-        and (bitmap := Bitmap(key.context.dialect, key.rows.where(check.where), check.keys)).applies
-    }
+def proven_unique(keys: Collection[Key], measurer: Measurer) -> set[Key]:
+    """Those that are quickly proven to have no duplicates. The others may have none either."""
+    dialect = measurer.engine.dialect
+    if not dialect.buckets_hashes:
+        return set()
+    proven = _proven_by_bitmaps([key for key in keys if key.size >= BITMAP_ROWS], measurer)
+    steps = {key: screens for key in keys if key not in proven and (screens := _screens(dialect, key))}
+    for step in range(max(map(len, steps.values()), default=0)):
+        taken = {key: screens[step] for key, screens in steps.items() if step < len(screens)}
+        for key in taken.keys() - _passing(taken, measurer):
+            del steps[key]
+    return proven | steps.keys()
+
+
+def _proven_by_bitmaps(keys: Sequence[Key], measurer: Measurer) -> set[Key]:
+    every = ((key, Bitmap(measurer.engine.dialect, key.rows.where(key.counted), key.columns)) for key in keys)
+    bitmaps = {key: bitmap for key, bitmap in every if bitmap.applies}
     measurer.measure(bitmap.first_rows for bitmap in bitmaps.values())
     first_rows = ((key, bitmap, measurer.answers.get(bitmap.first_rows)) for key, bitmap in bitmaps.items())
-    taken = {key: screen for key, bitmap, rows in first_rows if rows and (screen := bitmap.screen(rows))}
-    measurer.measure(taken.values())
-    return [
-        key for key, screen in taken.items() if (found := measurer.answers.get(screen)) and not found.count("equal")
-    ]
+    return _passing(
+        {key: screen for key, bitmap, rows in first_rows if rows and (screen := bitmap.screen(rows))}, measurer
+    )
+
+
+def _passing(screens: Mapping[Key, Measure], measurer: Measurer) -> set[Key]:
+    measurer.measure(screens.values())
+    return {key for key, each in screens.items() if (found := measurer.answers.get(each)) and not found.count("equal")}
 
 
 def _can_screen(question: Question) -> bool:
@@ -86,20 +108,15 @@ def equal_hashes_in_scan(question: Question) -> Measure | None:
     return scanned(question.rows, {"equal": equal})
 
 
-def _screens(question: Question, total_rows: int) -> list[Measure]:
-    check = question.check
-    assert isinstance(check, GroupCheck)
-    return screens(question.context.dialect, question.rows, check.keys, check.where, total_rows)
-
-
-def screens(dialect: Dialect, rows: Rows, keys: Sequence[Value], counted: Sql, total_rows: int) -> list[Measure]:
+def _screens(dialect: Dialect, key: Key) -> list[Measure]:
     """Measures to take in turn. If there are some, and none finds `equal` hashes, the key has no duplicates."""
-    hash = dialect.key_hash([*(Value(key, Kind.INTEGER) for key in rows.keys), *keys])
+    rows, total_rows = key.rows, key.size
+    hash = dialect.key_hash([*(Value(slice, Kind.INTEGER) for slice in rows.keys), *key.columns])
     if total_rows < WORTHWHILE_ROWS or hash is None:
         return []
 
     def equal_hashes(where: Sql, count: int) -> Measure:
-        hashes = select([named(hash, Sql("h"))], rows.table, all_of(counted, where))
+        hashes = select([named(hash, Sql("h"))], rows.table, all_of(key.counted, where))
         buckets = 64 if count <= IN_MEMORY_ROWS else count // BUCKET_ROWS
         lists = sql("SELECT COLLECT_LIST(h) AS list FROM ({}) GROUP BY PMOD(h, {})", hashes, buckets)
         equal = sql("SELECT 0, COUNT_IF(SIZE(list) > SIZE(ARRAY_DISTINCT(list))) FROM ({})", lists)

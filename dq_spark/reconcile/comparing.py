@@ -58,7 +58,7 @@ def compare(
         join=join,
         every_key=query,
         joined=Rows(joined, comparison.sides[HERE].rows.slices),
-        unread=narrowed.unread,
+        our_rows=narrowed.our_rows,
         hidden=hidden,
     )
 

@@ -36,8 +36,24 @@ class Comparison:
         return (*self.keys, *self.compared, *self.carried)
 
     @property
+    def checked(self) -> tuple[Pair, ...]:
+        return (*self.keys, *self.compared)
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the key is one integer."""
+        return [key.kinds for key in self.keys] == [{Kind.INTEGER}]
+
+    @property
     def on_spark(self) -> bool:
         return not any(side.in_database for side in self.sides)
+
+    def identity(self, which: Which) -> list[Value]:
+        """What makes two of a side's rows the same key, on its own engine."""
+        own = [key.operands[which].value for key in self.keys]
+        if not self.on_spark:
+            return own
+        return [part for key, value in zip(self.keys, own, strict=True) for part in key.identity(which, value.sql)]
 
     def sent(self, which: Which) -> list[Value]:
         """The columns that a side hands to Spark."""

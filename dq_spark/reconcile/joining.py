@@ -30,6 +30,8 @@ from dq_spark.sql.fragment import (
 DIFFERENCES = ("only_here", "only_there", "changed", "repeated")
 DIFFERENCE = Sql("dq__difference")
 DIFFERS = sql("{} IS NOT NULL", DIFFERENCE)
+OUR_ROWS = Sql("dq__our_rows")
+"""How many rows we have with the key."""
 SIDE_NAMES = ("here", "there")
 _ROW = (Sql("dq__here"), Sql("dq__there"))
 _SIDE = Sql("dq__side")
@@ -54,26 +56,27 @@ class Join:
         names = key_names(len(self._identity(HERE)))
         stacked = union_all(self._stacked(which, relations[which], names) for which in BOTH)
         window = over([SLICE, *names], [_SIDE])
-        looks = {"before": "LAG({side})", "next": "LEAD({side})", "after": "LEAD({side}, 2)"}
+        looks = {"number": "ROW_NUMBER()", "next": "LEAD({side})", "after": "LEAD({side}, 2)"}
         neighbours = [sql(f"{look} {{}} AS dq__{name}", window, side=_SIDE) for name, look in looks.items()]
         theirs = named(sql("COALESCE({0}, LEAD({0}) {1})", _ROW[THERE], window), _ROW[THERE])
         beside = select([SLICE, _SIDE, _ROW[HERE], theirs, *neighbours], nested(stacked, Sql("dq__stacked")))
         # A key's last row of ours stands for it, or else its first of theirs.
-        stands = sql("IF({} = 0, dq__next IS DISTINCT FROM 0, dq__before IS NULL)", _SIDE)
-        repeats = sql("IF({} = 0, COALESCE(dq__before, dq__after), dq__next) IS NOT NULL", _SIDE)
+        stands = sql("IF({} = 0, dq__next IS DISTINCT FROM 0, dq__number = 1)", _SIDE)
+        repeats = sql("dq__number > 1 OR IF({} = 0, dq__after, dq__next) IS NOT NULL", _SIDE)
         kind = sql(
             "CASE WHEN {} THEN 'repeated' WHEN {} = 1 THEN 'only_there' WHEN dq__next IS NULL THEN 'only_here' "
             "WHEN {} THEN 'changed' END",
             *(repeats, _SIDE, any_of(*self._changes)),
         )
-        judged = select([SLICE, named(kind, DIFFERENCE), *_ROW], nested(beside, Sql("dq__beside")), stands)
+        ours = named(sql("IF({} = 0, dq__number, 0)", _SIDE), OUR_ROWS)
+        judged = select([SLICE, named(kind, DIFFERENCE), ours, *_ROW], nested(beside, Sql("dq__beside")), stands)
         if self.comparison.of_totals:
             return judged
         kept = (named(when(DIFFERS, row), row) for row in _ROW)
-        return select([SLICE, DIFFERENCE, *kept], nested(judged, Sql("dq__judged")))
+        return select([SLICE, DIFFERENCE, OUR_ROWS, *kept], nested(judged, Sql("dq__judged")))
 
     def laid_out(self, matched: Sql) -> Sql:
-        """The rows of `matched`, with the `columns`, the `shown` values and the `changed` flags."""
+        """The rows of `matched`, with the `columns`, the `shown` values, the `changed` flags and `OUR_ROWS`."""
         has_ours = sql("{} IS NOT NULL", _ROW[HERE])
         merged = [
             sql("IF({}, {}, {})", has_ours, *(pair.common(which, _field(which, index)).sql for which in BOTH))
@@ -82,7 +85,7 @@ class Join:
         merged += [_field(HERE, len(merged) + index) for index in range(len(self.comparison.only_ours))]
         flags = [all_of(sql("{} <=> 'changed'", DIFFERENCE), change) for change in self._changes]
         typed = (value.sql for value in self._typed)
-        outputs = map(named, (*merged, *typed, *flags), self._outputs)
+        outputs = map(named, (*merged, *typed, *flags, OUR_ROWS), self._outputs)
         return select([SLICE, DIFFERENCE, *outputs], nested(matched, Sql("dq__matched")))
 
     def per_key(self, matched: Sql, which: Which, relation: Sql) -> Sql:
@@ -126,7 +129,7 @@ class Join:
     @property
     def _outputs(self) -> list[Sql]:
         flags = map(changed, range(len(self.comparison.compared)))
-        return [*(value.sql for value in (*self.columns, *self.shown)), *flags]
+        return [*(value.sql for value in (*self.columns, *self.shown)), *flags, OUR_ROWS]
 
     @property
     def _typed(self) -> list[Value]:

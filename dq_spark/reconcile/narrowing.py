@@ -1,4 +1,4 @@
-"""Finding the buckets in which two sides differ, so that only their rows need be fetched."""
+"""Finding the rows in which two sides may differ, so that only those need be fetched."""
 
 from __future__ import annotations
 
@@ -9,10 +9,14 @@ from functools import partial
 from typing import Any
 
 from dq_spark.errors import RuleError
-from dq_spark.plan.duplicates import screens
-from dq_spark.reconcile.buckets import Bucket, Buckets, has_checksums, is_numbered
+from dq_spark.plan.duplicates import Key, proven_unique
+from dq_spark.plan.measures import scanned
+from dq_spark.plan.measuring import Measurer
+from dq_spark.reconcile.buckets import Bucket, Buckets
+from dq_spark.reconcile.checksums import has_checksums
 from dq_spark.reconcile.comparison import Comparison
 from dq_spark.reconcile.pairs import BOTH, HERE, THERE, Which
+from dq_spark.reconcile.suspects import Suspect, Words, bitmap_of
 from dq_spark.sql.fragment import TRUE, Sql, named, select, sql
 
 MIN_ROWS = 5_000
@@ -21,8 +25,8 @@ MIN_ROWS_ON_SPARK = 100_000
 BUCKET_ROWS = 16
 MAX_BUCKETS = 8_191
 """In all slices together. The driver holds a line for each, whatever the number of rows."""
-MAX_BUCKETS_ON_SPARK = 131_071
-"""For an integer key, as neighbouring rows then tend to share a bucket. The driver holds only those that differ."""
+BITS_FOR_AN_INTEGER = 8
+"""For each row, on Spark. Keys with gaps between them then still have a bit each. Hashed keys get one, and share it."""
 MAX_SHARE = 0.6
 """If more of the rows are in buckets that differ, all are fetched."""
 TRIAL_ROWS = 300_000
@@ -37,24 +41,9 @@ AtOnce = Callable[[Sequence[Callable[[], Any]]], list[Any]]
 class Narrowed:
     where: tuple[Sql, Sql] = (TRUE, TRUE)
     """For each side, the rows that may differ."""
-    unread: Mapping[int, int] = field(default_factory=dict)
-    """By slice, how many keys are left out. They match."""
+    our_rows: Mapping[int, int] = field(default_factory=dict)
+    """By slice, if some are left out. Each of those is a key that matches."""
     few: bool = False
-
-
-@dataclass(frozen=True)
-class _Compared:
-    """What the checksums say."""
-
-    differing: set[Bucket]
-    rows: int
-    """Of both sides, in the buckets that differ."""
-    matching: Mapping[int, int]
-    """By slice, the keys in the other buckets."""
-
-    @property
-    def mostly_differs(self) -> bool:
-        return self.rows > MAX_SHARE * (self.rows + 2 * sum(self.matching.values()))
 
 
 def narrow(comparison: Comparison, size: int, at_once: AtOnce) -> Narrowed:
@@ -64,52 +53,60 @@ def narrow(comparison: Comparison, size: int, at_once: AtOnce) -> Narrowed:
     if is_small or comparison.of_totals or not has_checksums(comparison):
         return everything
     try:
-        return _by_checksums(comparison, size, at_once) or everything
-    except RuleError:  # such as a server without MD5. If a value is at fault, the join says so
+        return (
+            _on_spark(comparison, size) if comparison.on_spark else _by_buckets(comparison, size, at_once)
+        ) or everything
+    except RuleError:  # such as a server without SHA-256. If a value is at fault, the join says so
         return everything
 
 
-def _by_checksums(comparison: Comparison, size: int, at_once: AtOnce) -> Narrowed | None:
+def _on_spark(comparison: Comparison, size: int) -> Narrowed | None:
+    ours = comparison.sides[HERE]
+    bits = size * (BITS_FOR_AN_INTEGER if comparison.is_numbered else 1)
+    words = Words(comparison, bits // (64 * ours.rows.slices) | 1)
+    found = ours.engine.fetch(words.compared())
+    slices = [row[:3] for row in found if row[0] is not None]
+    suspects = [Suspect(*row[3:]) for row in found if row[3] is not None]
+    if any(rows > bits for _, rows, bits in slices) and not _is_proven_unique(comparison, HERE, size):
+        suspects += map(Suspect._make, ours.engine.fetch(words.repeated()))
+    bitmap = bitmap_of(suspects, size)
+    if sum(map(int.bit_count, bitmap)) > MAX_SHARE * 64 * len(bitmap):
+        return None
+    where = words.among(HERE, suspects, bitmap), words.among(THERE, suspects, bitmap)
+    most_fetched = size * sum(map(bool, bitmap)) / len(bitmap)
+    return Narrowed(where, {slice: rows for slice, rows, _ in slices}, most_fetched <= FEW_ROWS)
+
+
+def _by_buckets(comparison: Comparison, size: int, at_once: AtOnce) -> Narrowed | None:
     nearest = THERE if comparison.sides[HERE].in_database else HERE
     buckets = _buckets(comparison, nearest, size)
-    found = _on_spark(buckets, size) if comparison.on_spark else _across_engines(buckets, nearest, size, at_once)
-    if found.mostly_differs:
-        return None
-    where = buckets.among(HERE, found.differing), buckets.among(THERE, found.differing)
-    return Narrowed(where, found.matching, found.rows <= 2 * FEW_ROWS)
-
-
-def _on_spark(buckets: Buckets, size: int) -> _Compared:
-    may_repeat = not (buckets.has_bit_for_each_key or _proves_unique(buckets, HERE, size))
-    found = buckets.comparison.sides[HERE].engine.fetch(buckets.compared(may_repeat))
-    return _Compared(
-        {(slice, number) for slice, numbers, _, _ in found for number in numbers},
-        sum(rows for _, _, rows, _ in found),
-        {slice: others // 2 for slice, _, _, others in found},
-    )
-
-
-def _across_engines(buckets: Buckets, nearest: Which, size: int, at_once: AtOnce) -> _Compared:
-    """It ends with the trial if most of that differs."""
     if size >= TRIAL_ROWS:
         trial = _trial(buckets)
         here, there = at_once([partial(_sums, buckets, which, buckets.among(which, trial)) for which in BOTH])
-        if (tried := _compared(here, there, set())).mostly_differs:
-            return tried
+        if _rows(here, there, _unequal(here, there)) > MAX_SHARE * _rows(here, there, set(trial)):
+            return None
     sums = [partial(_sums, buckets, which, TRUE) for which in BOTH]
-    return _compared(*at_once([*sums, partial(_repeats, buckets, nearest, size)]))
+    here, there, repeats = at_once([*sums, partial(_repeats, buckets, nearest, size)])
+    differing = _unequal(here, there) | repeats
+    if (fetched := _rows(here, there, differing)) > MAX_SHARE * _rows(here, there, {*here, *there}):
+        return None
+    our_rows = Counter[int]()
+    for (slice, _), (rows, _) in here.items():
+        our_rows[slice] += rows
+    return Narrowed(
+        (buckets.among(HERE, differing), buckets.among(THERE, differing)), our_rows, fetched <= 2 * FEW_ROWS
+    )
 
 
 def _buckets(comparison: Comparison, which: Which, size: int) -> Buckets:
     ends = _ends(comparison, which)
-    most = MAX_BUCKETS_ON_SPARK if comparison.on_spark and ends else MAX_BUCKETS
-    total = min(most, max(1, round(size / BUCKET_ROWS)))
+    total = min(MAX_BUCKETS, max(1, round(size / BUCKET_ROWS)))
     span = min(ends[1] - ends[0] + 1, 8 * size) if ends else size  # outliers must not put all other keys in one block
     return Buckets(comparison, (total // comparison.sides[which].rows.slices) | 1, max(1, -(-span // total)), ends)
 
 
 def _ends(comparison: Comparison, which: Which) -> tuple[int, int] | None:
-    if not is_numbered(comparison):
+    if not comparison.is_numbered:
         return None
     side = comparison.sides[which]
     ends = [sql(end, comparison.keys[0].operands[which].value.sql) for end in ("MIN({})", "MAX({})")]
@@ -134,21 +131,22 @@ def _sums(buckets: Buckets, which: Which, where: Sql) -> Sums:
 
 def _repeats(buckets: Buckets, which: Which, size: int) -> set[Bucket]:
     """One side is enough: where only the other repeats a key, the checksums differ."""
-    if _proves_unique(buckets, which, size):
+    if _is_proven_unique(buckets.comparison, which, size):
         return set()
     found = buckets.comparison.sides[which].engine.fetch(buckets.with_repeats(which))
     return {(int(slice), int(number)) for slice, number in found}
 
 
-def _proves_unique(buckets: Buckets, which: Which, size: int) -> bool:
-    side = buckets.comparison.sides[which]
-    quick = screens(side.dialect, side.rows, buckets.keys(which), TRUE, size) if side.dialect.buckets_hashes else []
-    return bool(quick) and not any(side.engine.fetch(each.shape.query([each]))[0][1] for each in quick)
+def _is_proven_unique(comparison: Comparison, which: Which, size: int) -> bool:
+    side = comparison.sides[which]
+    measurer = Measurer(side.engine, scanned(side.rows, {"rows": side.dialect.count_if(TRUE)}))
+    return bool(proven_unique([Key(side.rows, tuple(comparison.identity(which)), size)], measurer))
 
 
-def _compared(here: Sums, there: Sums, repeats: set[Bucket]) -> _Compared:
-    unequal = {at for at in here.keys() | there.keys() if here.get(at) != there.get(at) or here[at][1] is None}
-    differing, matching = unequal | repeats, Counter[int]()
-    for bucket, (rows, _) in here.items():
-        matching[bucket[0]] += 0 if bucket in differing else rows
-    return _Compared(differing, sum(sums[at][0] for sums in (here, there) for at in differing & sums.keys()), matching)
+def _unequal(here: Sums, there: Sums) -> set[Bucket]:
+    return {at for at in here.keys() | there.keys() if here.get(at) != there.get(at) or here[at][1] is None}
+
+
+def _rows(here: Sums, there: Sums, buckets: set[Bucket]) -> int:
+    """Of both sides."""
+    return sum(sums[at][0] for sums in (here, there) for at in buckets & sums.keys())

@@ -11,7 +11,7 @@ from dq_spark.plan.answers import Answer, Slice, Values
 from dq_spark.plan.measures import Alone, Measure, scanned
 from dq_spark.plan.questions import Question
 from dq_spark.plan.scopes import Scopes
-from dq_spark.reconcile.joining import DIFFERENCE, DIFFERENCES, DIFFERS, Join, changed
+from dq_spark.reconcile.joining import DIFFERENCE, DIFFERENCES, DIFFERS, OUR_ROWS, Join, changed
 from dq_spark.reconcile.pairs import BOTH, NOT_FINITE
 from dq_spark.rules.checks import GROUP_SLICE, RowCheck, Tally
 from dq_spark.rules.observed import Observed
@@ -34,8 +34,8 @@ class Reconciled(Question):
     """The query that its `rows` start from."""
     joined: Rows
     """The keys that were fetched and matched, which Spark has kept."""
-    unread: Mapping[int, int]
-    """By slice, how many more keys the checksums proved to match."""
+    our_rows: Mapping[int, int]
+    """By slice, if the checksums proved some to match. Those are the ones that were not fetched."""
     hidden: frozenset[str]
     """The names of the columns and totals that are masked."""
 
@@ -45,7 +45,8 @@ class Reconciled(Question):
         rows = self.rows if self.rows.segmented else self.joined
         counts = {kind: sql("{} = {}", DIFFERENCE, dialect.text(kind)) for kind in DIFFERENCES}
         counts |= {changed(index).text: changed(index) for index in range(len(comparison.compared))}
-        counted = scanned(rows, {name: dialect.count_if(test) for name, test in {"checked": TRUE, **counts}.items()})
+        totals = {name: dialect.count_if(test) for name, test in {"checked": TRUE, **counts}.items()}
+        counted = scanned(rows, totals | {"ours": sql("SUM({})", OUR_ROWS)})
         return (counted, self._examples(rows)) if comparison.of_totals else (counted,)
 
     def tally(self, slice: Slice, answers: Mapping[Measure, Answer]) -> Tally:
@@ -54,7 +55,7 @@ class Reconciled(Question):
         kinds = {kind: int(values.get(kind) or 0) for kind in DIFFERENCES}
         by_column = ((pair.name, values.get(changed(index).text)) for index, pair in enumerate(comparison.compared))
         columns = {name: int(count) for name, count in by_column if count}
-        unread = 0 if self.rows.segmented else self.unread.get(slice.bin, 0)
+        unread = 0 if self.rows.segmented else max(self.our_rows.get(slice.bin, 0) - int(values.get("ours") or 0), 0)
         tally = Tally(
             int(values.get("checked") or 0) + unread, sum(kinds.values()), details={**kinds, "columns": columns}
         )

@@ -267,8 +267,8 @@ class Dialect:
         return sql("MD5({})", text)
 
     def checksum(self, text: Sql) -> Sql:
-        """The first 60 bits of the text's MD5, as a number."""
-        return self.cast(sql("CONV(SUBSTR(MD5({}), 1, 15), 16, 10)", text), self.BIGINT)
+        """The first 60 bits of the SHA-256 of the text in UTF-8, as a number."""
+        return self.cast(sql("CONV(SUBSTR(SHA2({}, 256), 1, 15), 16, 10)", text), self.BIGINT)
 
     def sum_of_checksums(self, checksum: Sql) -> Sql:
         """Exactly, as a decimal or a wider integer."""

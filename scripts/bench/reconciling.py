@@ -16,7 +16,7 @@ import duckdb
 
 import dq_spark
 from scripts import servers
-from scripts.bench.timing import median, race, row
+from scripts.bench.timing import median, race, row, warmed
 from scripts.datasets import tpch_table
 
 SCALE = float(os.environ.get("DQ_BENCH_SCALE", 1))
@@ -126,14 +126,14 @@ def with_postgres(spark, _):
         whole = bytes_sent(server, lambda connection: table(connection).write.format("noop").mode("append").save())
         for title, share in ((f"{FEW} rows differ", None), ("1% of rows differ", 0.01)):
             copy = altered(orders(SCALE), folder / f"copy{share}.parquet", share)
-            moved = bytes_sent(server, partial(reconciled, copy))  # which also warms up
+            moved = bytes_sent(server, partial(reconciled, copy))
             join = partial(outer_join, partial(spark.read.parquet, copy), partial(table, server.connection))
-            peers = {"reladiff": reladiff(server, copy)}
-            race(f"PostgreSQL with Parquet, {title}", partial(reconciled, copy, server.connection), peers)
+            work = warmed(partial(reconciled, copy, server.connection))
+            race(f"PostgreSQL with Parquet, {title}", work, {"reladiff": reladiff(server, copy)})
             row(
                 "",
                 f"moved {moved / 1e6:.1f} MB, {moved / whole:.1%} of the table",
-                f"full outer join {median(join):.2f} s",
+                f"full outer join {median(warmed(join)):.2f} s",
                 "",
             )
 
@@ -152,8 +152,7 @@ def between_deltas(spark, _):
             paths = deltas(spark, folder, SCALE, share)
             work = partial(ours, spark, *({"path": path} for path in paths))
             join = partial(outer_join, *(partial(spark.read.format("delta").load, path) for path in paths))
-            work(), join()  # warm up
-            race(f"two Delta tables, {title}", work, {"full outer join": join})
+            race(f"two Delta tables, {title}", warmed(work), {"full outer join": warmed(join)})
 
 
 def at_scale(spark, _):

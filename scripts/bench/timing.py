@@ -23,6 +23,13 @@ def median(work, rounds=ROUNDS):
     return statistics.median(seconds(work)[0] for _ in range(rounds))
 
 
+def warmed(work):
+    """The work, after three untimed runs. Until then, Java's compiler takes much of the processor."""
+    for _ in range(3):
+        work()
+    return work
+
+
 def race(workload, ours, peers):
     """Every tool must give the same answer."""
     times, answers = {name: [] for name in ("dq_spark", *peers)}, {}

@@ -12,7 +12,7 @@ import yaml
 import dq_spark
 from scripts import servers
 from scripts.bench import peers
-from scripts.bench.timing import median, race, row
+from scripts.bench.timing import median, race, row, warmed
 
 SUITE = yaml.safe_load((Path(__file__).parents[2] / "conf/lineitem.yaml").read_text())["rules"]
 DAY = date(1995, 6, 30)
@@ -53,9 +53,9 @@ def against(spark, path, tools, workloads, label=""):
     for title, replay, days in (("whole table", None, [None]), ("one day", 0, [DAY]), ("replay of 51 days", 50, DAYS)):
         if title.split()[-1] in workloads:
             racing = {name: loop(check, days) for name, check in checks.items()}
-            for _ in range(3 * bool(replay)):  # a peer's loop warms up within its first days
-                ours(spark, source, replay)
-            race(f"{title}{label}", partial(ours, spark, source, replay), racing)
+            work = partial(ours, spark, source, replay)
+            # A peer's loop warms up within its first days.
+            race(f"{title}{label}", warmed(work) if replay else work, racing)
     if "rules" in workloads:
         conditions = peers.arithmetic(500)
         racing = {name: loop(partial(check, conditions=conditions), [None]) for name, check in checks.items()}

@@ -17,17 +17,17 @@ def sold(postgres):
     return {"table": "sold", "connection": postgres.server.connection}
 
 
-def test_a_replay_is_one_pass_that_fetches_one_bucket(spark, postgres, sold, narrowed, monkeypatch):
+def test_a_replay_is_one_pass_that_fetches_one_bucket(spark, postgres, sold, fetched, monkeypatch):
     monkeypatch.setattr(narrowing, "TRIAL_ROWS", 0)
     job = {"name": "t", "tables": {"shop": sold}, "time_slice": {"column": "day"}}
     job["rules"] = [{"reconcile": "shop", "key": "id"}]
     runs = dq_spark.run(job, df=spark.sql(ON_SPARK), store=False, run_date="2024-01-03", replay=2).runs
     assert [(r.results[0].rows_checked, r.results[0].failed_rows) for r in runs] == [(2000, 0), (2000, 0), (2000, 1)]
-    (only,) = narrowed
-    assert only.unread[0] == only.unread[1] == 2000 > only.unread[2] > 1950
+    (only,) = fetched
+    assert list(only) == [2] and only[2] < 50
 
 
-def test_where_most_rows_differ_only_the_trial_is_summed(spark, postgres, sold, narrowed, monkeypatch):
+def test_where_most_rows_differ_only_the_trial_is_summed(spark, postgres, sold, fetched, monkeypatch):
     monkeypatch.setattr(narrowing, "TRIAL_ROWS", 0)
     job = {"name": "t", "source": sold, "tables": {"copy": {"query": ON_SPARK.replace("string(id)", "'y'")}}}
     # Spark applies the filter to the database's side too, since PostgreSQL has no such function.
@@ -36,9 +36,9 @@ def test_where_most_rows_differ_only_the_trial_is_summed(spark, postgres, sold, 
     start = postgres.server.log.stat().st_size
     results = by_rule(dq_spark.run(job, spark, store=False).runs[0])
     assert [result.failed_rows for result in results.values()] == [8000, 8]
-    sums = [line for line in postgres.server.log.read_text()[start:].splitlines() if "MD5(" in line]
+    sums = [line for line in postgres.server.log.read_text()[start:].splitlines() if "SHA256(" in line]
     assert sums and all(" BETWEEN " in line for line in sums)
-    assert not narrowed[0].unread
+    assert fetched[0] is None
 
 
 def test_decimals_that_spark_cannot_hold_are_told_apart(spark, postgres):
@@ -56,13 +56,13 @@ def test_decimals_that_spark_cannot_hold_are_told_apart(spark, postgres):
 
 def test_a_table_of_many_columns_has_checksums_too(spark, postgres, by_checksums):
     def rows(last):
-        texts = "".join(f"'t{n}' AS c{n}, " for n in range(55))
+        texts = "".join(f"'t{n}' AS c{n}, " for n in range(120))
         return f"SELECT id, {texts}{last} AS last FROM (VALUES (1), (2)) t(id)"
 
     theirs = {"query": rows("id"), "connection": postgres.server.connection}
     job = {"name": "t", "tables": {"o": theirs}, "rules": [{"reconcile": "o", "key": "id"}]}
     (run,) = dq_spark.run(job, df=spark.sql(rows("1")), store=False).runs
-    assert (run.results[0].details["columns"], by_checksums[0].unread) == ({"last": 1}, {0: 1})
+    assert (run.results[0].details["columns"], by_checksums[0]) == ({"last": 1}, {0: 1})
 
 
 def test_only_dialects_that_are_tested_live_have_checksums():
@@ -82,3 +82,13 @@ def test_a_further_table_is_read_with_only_what_its_rule_needs(spark, postgres, 
         if "sold" in line and "1=0" not in line and "LIMIT 0" not in line
     )
     assert "DATE '2024-01-02'" in read and "note" not in read
+
+
+def test_text_in_another_encoding_is_compared_by_its_characters(spark, postgres, by_checksums):
+    postgres.server.execute("CREATE DATABASE latin ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0;")
+    connection = postgres.server.connection | {"url": postgres.server.url.removesuffix("postgres") + "latin"}
+    # In LATIN1, the second has the bytes that "é" has in UTF-8.
+    theirs = {"query": "SELECT * FROM (VALUES (1, 'é'), (2, 'Ã©')) t(id, name)", "connection": connection}
+    job = {"name": "t", "tables": {"o": theirs}, "rules": [{"reconcile": "o", "key": "id"}]}
+    (run,) = dq_spark.run(job, df=spark.sql("select id, 'é' name from range(1, 3)"), store=False).runs
+    assert (run.results[0].failed_rows, by_checksums[0]) == (1, {0: 1})

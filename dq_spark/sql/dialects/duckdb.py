@@ -58,7 +58,7 @@ class DuckDb(Dialect):
         return "string" if native.startswith(("ENUM", "VARCHAR")) else _TYPES.get(native, native.lower())
 
     def checksum(self, text: Sql) -> Sql:
-        return sql("CAST('0x' || SUBSTR(MD5({}), 1, 15) AS BIGINT)", text)
+        return sql("CAST('0x' || SUBSTR(SHA256({}), 1, 15) AS BIGINT)", text)
 
     def numbers(self, count: int, column: Sql) -> Sql:
         return sql("SELECT range AS {} FROM RANGE({})", column, count)

@@ -27,7 +27,6 @@ class MySql(MariaDb):
         r"(MySQL (Community|Enterprise) Server.*|Source distribution|Homebrew|conda-forge|\((Debian|Ubuntu|Google)\))"
     )
     takes_url_properties = True
-    has_exact_text = False  # from 9.6 on it has no MD5
     group_mark = "$"
     EXACT = Sql("utf8mb4_0900_bin")
     READ_ONLY = "transaction_read_only=1"

@@ -95,7 +95,8 @@ class Postgres(Dialect):
         return sql("ARRAY[{}] = ARRAY[{}]", left, right)  # IS NOT DISTINCT FROM cannot be hashed
 
     def checksum(self, text: Sql) -> Sql:
-        return sql("CAST(CAST('x' || MD5({}) AS BIT(60)) AS BIGINT)", text)
+        digits = sql("ENCODE(SUBSTR(SHA256(CONVERT_TO({}, 'UTF8')), 1, 8), 'hex')", text)
+        return sql("CAST(CAST('x' || {} AS BIT(60)) AS BIGINT)", digits)
 
     def key_hash(self, keys: Sequence[Value]) -> Sql | None:
         hash = Sql("0")

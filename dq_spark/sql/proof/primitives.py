@@ -235,9 +235,9 @@ _HASHES = [
     *_probes("row_hash", "hash rows", lambda d, *row: sql("{} = {}", d.row_hash(row[:2]), d.row_hash(row[2:])),
              (1, NO_NUMBER, 1, NO_NUMBER, True), (1, NO_NUMBER, NO_NUMBER, 1, False), (1, 23, 12, 3, False)),
     *_probes("key_hash", "hash keys", _keys_collide, (1, "a", 1, "a", True), (1, "a", 1, "b", False)),
-    # The MD5 of "abc" is in RFC 1321.
+    # The SHA-256 of "abc" is in FIPS 180-2.
     *_probes("checksum", "make checksums", lambda d, s: _in_full(d, d.checksum(s.sql)) if d.has_exact_text else None,
-             ("abc", str(0x900150983CD24FB)), ("é", str(0x66DDCD97CFDEABB))),
+             ("abc", str(0xBA7816BF8F01CFE)), ("é", str(0x4A99557E4033C35))),
 ]
 
 _SOME, _FLOATS = (1, 2, NO_NUMBER, 2), (1.0, 2.0, 4.0, 9.0)
