@@ -157,10 +157,20 @@ def between_deltas(spark, _):
 
 def at_scale(spark, _):
     """Ten times the rows, with the 2 GB driver that the entry point sets."""
-    times = []
-    for scale in (SCALE, 10 * SCALE):
+
+    def of_deltas(scale):
         with tempfile.TemporaryDirectory() as folder:
-            work = partial(ours, spark, *({"path": path} for path in deltas(spark, folder, scale)))
-            assert work() == FEW
-            times.append(median(work))
-    row("two Delta tables, ten times the rows", *(f"{taken:.2f} s" for taken in times), f"{times[1] / times[0]:.1f}×")
+            return timed(*({"path": path} for path in deltas(spark, folder, scale)))
+
+    def of_postgres(scale):
+        with postgres_with(orders(scale)) as (server, folder):
+            copy = altered(orders(scale), folder / "copy.parquet")
+            return timed({"path": copy}, {"table": "orders", "connection": server.connection})
+
+    def timed(here, there):
+        assert ours(spark, here, there) == FEW
+        return median(warmed(partial(ours, spark, here, there)))
+
+    for title, measure in (("two Delta tables", of_deltas), ("PostgreSQL with Parquet", of_postgres)):
+        small, large = measure(SCALE), measure(10 * SCALE)
+        row(f"{title}, ten times the rows", f"{small:.2f} s", f"{large:.2f} s", f"{large / small:.1f}×")

@@ -112,8 +112,7 @@ def test_a_recheck_of_a_sample_equals_the_single_run(spark):
     data, rules = values(table(3)), NAMED[::3]
     job = job_of(rules, operator="!=", limit=9, time_slice={"recheck": 1})
     rechecked, _ = runs_of(spark, data, job, run_date=DAYS[1])
-    # Causes are sought only in the bin that was asked for.
-    (single,) = runs_of(spark, data, job_of(rules, operator="!=", limit=9) | {"explain": False}, run_date=DAYS[0])
+    (single,) = runs_of(spark, data, job_of(rules, operator="!=", limit=9), run_date=DAYS[0])
     assert single.status == "failed"
     assert findings(rechecked) == findings(single)
 
