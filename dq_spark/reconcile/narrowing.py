@@ -28,7 +28,7 @@ MAX_BUCKETS = 8_191
 BITS_FOR_AN_INTEGER = 8
 """For each row, on Spark. Keys with gaps between them then still have a bit each. Hashed keys get one, and share it."""
 MAX_SHARE = 0.6
-"""If more of the rows are in buckets that differ, all are fetched."""
+"""If more of the rows may differ, all are fetched."""
 TRIAL_ROWS = 300_000
 """From this size a few buckets are tried first, which spares a database the checksums of the rest if most differ."""
 FEW_ROWS = 500_000
@@ -53,17 +53,17 @@ def narrow(comparison: Comparison, size: int, at_once: AtOnce) -> Narrowed:
     if is_small or comparison.of_totals or not has_checksums(comparison):
         return everything
     try:
-        return (
-            _on_spark(comparison, size) if comparison.on_spark else _by_buckets(comparison, size, at_once)
-        ) or everything
+        narrowed = _on_spark(comparison, size) if comparison.on_spark else _by_buckets(comparison, size, at_once)
     except RuleError:  # such as a server without SHA-256. If a value is at fault, the join says so
         return everything
+    return narrowed or everything
 
 
 def _on_spark(comparison: Comparison, size: int) -> Narrowed | None:
+    """None if most rows are suspect."""
     ours = comparison.sides[HERE]
-    bits = size * (BITS_FOR_AN_INTEGER if comparison.is_numbered else 1)
-    words = Words(comparison, bits // (64 * ours.rows.slices) | 1)
+    wanted = size * (BITS_FOR_AN_INTEGER if comparison.is_numbered else 1)
+    words = Words(comparison, wanted // (64 * ours.rows.slices) | 1)
     found = ours.engine.fetch(words.compared())
     slices = [row[:3] for row in found if row[0] is not None]
     suspects = [Suspect(*row[3:]) for row in found if row[3] is not None]
@@ -78,6 +78,7 @@ def _on_spark(comparison: Comparison, size: int) -> Narrowed | None:
 
 
 def _by_buckets(comparison: Comparison, size: int, at_once: AtOnce) -> Narrowed | None:
+    """None if most rows are in buckets that differ."""
     nearest = THERE if comparison.sides[HERE].in_database else HERE
     buckets = _buckets(comparison, nearest, size)
     if size >= TRIAL_ROWS:
@@ -93,9 +94,8 @@ def _by_buckets(comparison: Comparison, size: int, at_once: AtOnce) -> Narrowed 
     our_rows = Counter[int]()
     for (slice, _), (rows, _) in here.items():
         our_rows[slice] += rows
-    return Narrowed(
-        (buckets.among(HERE, differing), buckets.among(THERE, differing)), our_rows, fetched <= 2 * FEW_ROWS
-    )
+    where = buckets.among(HERE, differing), buckets.among(THERE, differing)
+    return Narrowed(where, our_rows, fetched <= 2 * FEW_ROWS)
 
 
 def _buckets(comparison: Comparison, which: Which, size: int) -> Buckets:

@@ -89,6 +89,8 @@ def _laptop_settings() -> dict[str, str]:
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": tasks,  # or VACUUM runs 10,000 tasks
         "spark.databricks.delta.snapshotPartitions": "1",
         "spark.sql.inMemoryColumnarStorage.compressed": "false",  # which costs more than parsing a CSV file
+        # On local files it keeps ever more memory outside the heap, until a read waits five minutes and fails.
+        "spark.hadoop.parquet.hadoop.vectored.io.enabled": "false",
     }
 
 
