@@ -26,6 +26,11 @@ _IN_URL = (
 )
 
 
+def is_secret(name: str) -> bool:
+    """Whether an option's name says that its value is."""
+    return bool(re.fullmatch(f"(?i){_SECRET_NAME}", name))
+
+
 def without_passwords(text: str) -> str:
     """Text with the passwords that URLs in it hold hidden."""
     for pattern in _IN_URL:
@@ -54,7 +59,7 @@ def without_secrets(config: Any, key: str = "") -> Any:
         return [without_secrets(item, key) for item in config]
     if not isinstance(config, str) or VARIABLE.fullmatch(config):
         return config
-    return HIDDEN if key == "to" or re.fullmatch(f"(?i){_SECRET_NAME}", key) else without_passwords(config)
+    return HIDDEN if key == "to" or is_secret(key) else without_passwords(config)
 
 
 PLAIN_OPTIONS = ("nullValue", "sep", "delimiter", "header", "encoding", "multiLine", "versionAsOf", "partitionColumn")
@@ -113,9 +118,7 @@ class Secrets:
 
     def _options(self, options: dict[str, str]) -> dict[str, str]:
         resolved = {name: self.resolve(value) for name, value in options.items()}
-        self._shown_as |= {
-            value: HIDDEN for name, value in resolved.items() if re.fullmatch(f"(?i){_SECRET_NAME}", name)
-        }
+        self._shown_as |= {value: HIDDEN for name, value in resolved.items() if is_secret(name)}
         return resolved
 
     def _look_up(self, placeholder: str) -> str:

@@ -11,6 +11,7 @@ from urllib.parse import quote, urlencode
 
 from pyspark.sql import DataFrame
 
+from dq_spark.config.secrets import is_secret
 from dq_spark.config.sources import Connection, Source
 from dq_spark.engines.describing import is_of_a_type, one_by_one
 from dq_spark.engines.failures import is_of_a_value
@@ -21,15 +22,13 @@ from dq_spark.errors import DqError, RuleError, SourceError
 from dq_spark.sql.columns import Columns, Kind, Table, Value
 from dq_spark.sql.dialect import Quotes
 from dq_spark.sql.dialects.spark import Spark
-from dq_spark.sql.fragment import Sql, named, nested, select, sql
+from dq_spark.sql.fragment import Sql, named, nested, select, sql, when
 from dq_spark.sql.names import name_parts, table_name
 from dq_spark.sql.proof.probes import Probe
 from dq_spark.sql.proof.proving import Finding, Proof, guarded
 
 FETCH_SIZE = 10_000
 _PARTITIONING = ("partitioncolumn", "lowerbound", "upperbound", "numpartitions")
-_NOT_IN_URL = re.compile(r"(?i)password|secret|token|sessionInitStatement")
-"""What may be secret, since a URL can reach Spark's logs."""
 _PART = Sql("dq__part")
 _ROW = Sql("dq__row")
 
@@ -233,9 +232,13 @@ class JdbcEngine:
 
 
 def _with_properties(url: str, properties: Mapping[str, str]) -> str:
-    """Spark Connect puts the names of options in lower case, and the driver would then ignore them."""
-    lost = {name: value for name, value in properties.items() if name != name.lower() and not _NOT_IN_URL.search(name)}
-    return f"{url}{'&' if '?' in url else '?'}{urlencode(lost, quote_via=quote)}"
+    """Spark Connect puts the names of options in lower case, and the driver would then ignore them.
+
+    Secrets are left out, since a URL can reach Spark's logs.
+    """
+    lost = {name: value for name, value in properties.items() if name not in (name.lower(), "sessionInitStatement")}
+    shown = {name: value for name, value in lost.items() if not is_secret(name)}
+    return f"{url}{'&' if '?' in url else '?'}{urlencode(shown, safe='/', quote_via=quote)}"
 
 
 def _received(name: Sql, column: Value) -> Sql:
@@ -245,6 +248,8 @@ def _received(name: Sql, column: Value) -> Sql:
         return sql("UNHEX({})", name)
     spark = Spark()
     value = spark.convert(sql("{} || 'Z'", name) if column.kind is Kind.INSTANT else name, spark.type(column.type))
+    if column.kind is Kind.DATE:  # whose cast would drop the era
+        value = when(sql("{} NOT LIKE '%BC%'", name), value)
     problem = spark.text(f'column "{column.name}" holds a value that Spark\'s {column.type} cannot')
     return sql(
         "COALESCE({0}, IF({1} IS NULL OR CAST({1} AS STRING) = 'NaN', NULL, RAISE_ERROR({2})))", value, name, problem

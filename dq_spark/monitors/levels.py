@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dq_spark.monitors.chance import rarity, widening
-from dq_spark.monitors.forecast import Flags, Numbers, folded, quantiles, window_sums
+from dq_spark.monitors.forecast import Numbers, folded, quantiles, window_sums
 from dq_spark.monitors.slices import Rhythm
 
 
@@ -22,8 +22,6 @@ class _Comparison(NamedTuple):
 _SUDDEN, _SUDDEN_HOURS, _SLOW = _Comparison(5, 0, 21), _Comparison(3, 0, 21), _Comparison(3, 12, 14)
 # A sudden loss is held if it leaves less than this share, and is so many times the usual change.
 _SUNK, _SUNK_TIMES = 0.5, 4.0
-# It is not held if it leaves this share of what a quarter of the earlier days had.
-_AS_LOW = 0.75
 # This share of the days' dispersion is allowed for. With all of it, most lasting losses in noisy feeds would pass.
 _NOISE_ALLOWED = 0.65
 # A slow loss must be so many times the usual change, within these bounds, and beyond the noise from day to day.
@@ -61,14 +59,7 @@ def changes_of_level(
     level = np.exp(np.where(sunk, sudden, np.where(slid, slow, np.nan)))
     # A burst can hide a loss until the weeks just before have some of it too.
     sunk |= (level < _SUNK) & (rhythm.day > 1)
-    sunk &= ~_was_as_low(seen, due, quick.recent)
     return level, np.where(sunk, quick.recent * rhythm.day, 0.0)
-
-
-def _was_as_low(seen: Numbers, due: Numbers, days: int) -> Flags:
-    """Whether a quarter of the earlier days were about as low as the last ones. Then a busy spell has ended."""
-    levels = window_sums(seen, days - 1, 1) / window_sums(due, days - 1, 1)
-    return np.asarray(levels[:, -1] > _AS_LOW * quantiles(levels[:, :-days], 0.25)[0])
 
 
 def _dispersion(seen: Numbers, due: Numbers) -> Numbers:

@@ -15,7 +15,7 @@ from dq_spark.reconcile.checksums import spark_hash
 from dq_spark.reconcile.comparison import Comparison
 from dq_spark.reconcile.pairs import BOTH, HERE, Which
 from dq_spark.scope.rows import SLICE
-from dq_spark.sql.fragment import FALSE, Sql, all_of, any_of, named, nested, select, sql, union_all
+from dq_spark.sql.fragment import FALSE, Sql, all_of, any_of, listed, named, nested, select, sql, union_all
 
 MAX_RANGES = 100
 MAX_WORDS = 2**16
@@ -88,16 +88,15 @@ class Words:
     def _hashed(self, which: Which) -> Sql:
         rows = self.comparison.sides[which].rows
         # With 50 bits, a word's sums fit in 64.
-        hash = sql("SHIFTRIGHTUNSIGNED({}, 14)", spark_hash(self.comparison.checked, which))
+        hash = sql("SHIFTRIGHTUNSIGNED({}, 14)", spark_hash(self.comparison, which))
         outputs = [named(rows.slice, SLICE), named(self._word(which), _WORD), named(self._key(which), _KEY)]
         outputs += [named(hash if which == HERE else sql("-{}", hash), Sql("dq__hash"))]
         return select([*outputs, sql("{}L AS dq__ours", int(which == HERE))], rows.table)
 
     def _key(self, which: Which) -> Sql:
-        keys = self.comparison.keys
-        if self.comparison.is_numbered:
-            return sql("COALESCE(CAST({} AS BIGINT), 0)", keys[0].operands[which].value.sql)
-        return spark_hash(keys, which)
+        """Equal for equal keys, and seldom for others."""
+        parts = listed(value.sql for value in self.comparison.identity(which))
+        return sql("COALESCE(CAST({} AS BIGINT), 0)" if self.comparison.is_numbered else "XXHASH64({})", parts)
 
     def _word(self, which: Which) -> Sql:
         rows, word = self.comparison.sides[which].rows, sql("PMOD(SHIFTRIGHT({}, 6), {})", self._key(which), self.count)

@@ -72,9 +72,11 @@ class Context:
         prepared = prepare(in_utc_where_compared(text, instants), self.written_in, self.variables)
         refuse_quoted_columns(prepared, self.written_in, self.columns)
         query = UserQuery(prepared, self.written_in)
+        if self.refresh:
+            unlisted = (each for each in query.references if not each.has_version and self._is_unlisted(each))
+            for name in (*(Sql(query.text[each.start : each.end]) for each in unlisted), *query.quoted_tables):
+                self.refresh(name)
         for reference in query.references:
-            if self.refresh and not reference.has_version and self._is_unlisted(reference):
-                self.refresh(Sql(query.text[reference.start : reference.end]))
             if reference.has_version and self._columns_of(reference) is not None:
                 raise RuleError(
                     f"{_as_typed(reference)} is read at one version for the whole run. For another, add it to tables "

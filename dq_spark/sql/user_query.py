@@ -90,6 +90,13 @@ class UserQuery:
                 found.append(Reference(name, start, end, bool(table.alias), self.text[last:end], has_version))
         return found
 
+    @property
+    def quoted_tables(self) -> list[Sql]:
+        """The names that are given as text, in `IDENTIFIER('name')`."""
+        calls = (table.this for table in self.tree.find_all(exp.Table)) if self.tree else ()
+        named = (call for call in calls if isinstance(call, exp.Anonymous) and call.name.casefold() == "identifier")
+        return [Sql("".join(text.name for text in call.find_all(exp.Literal, bfs=False))) for call in named]
+
     def _real_tables(self, tree: exp.Expr) -> Iterator[exp.Table]:
         """The tables that are not the user's own CTEs, which hide others of the same name."""
         for table in tree.find_all(exp.Table):

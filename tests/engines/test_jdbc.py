@@ -8,7 +8,7 @@ import pytest
 
 import dq_spark
 from dq_spark.config.sources import Connection
-from dq_spark.engines.jdbc import JdbcEngine
+from dq_spark.engines.jdbc import JdbcEngine, _with_properties
 from dq_spark.engines.schemas import column_of
 from dq_spark.engines.spark import SparkEngine
 from dq_spark.errors import RuleError
@@ -97,6 +97,11 @@ def test_the_driver_gets_properties_whose_names_have_capitals(spark, postgres, m
     ):
         engine = JdbcEngine(SparkEngine(spark), Connection(**database.server.connection | {"options": options}))
         assert engine.fetch(Sql(f"SELECT {asked} AS told"))[0][0] == answer
+
+
+def test_properties_reach_a_url_only_if_they_need_to_and_are_no_secret():
+    given = {"PWD": "a", "apiKey": "b", "sslPassword": "c", "sessionInitStatement": "d", "ssl": "e", "appName": "f/g h"}
+    assert _with_properties("jdbc:x", given) == "jdbc:x?appName=f/g%20h"
 
 
 def test_a_rule_cannot_write_even_through_a_function(spark, postgres, mariadb):

@@ -232,7 +232,7 @@ def test_everyday_bursts_widen_the_margin_above_but_not_below() -> None:
     assert np.median([each.expected_min for each in results]) > 700
 
 
-def test_the_end_of_a_busy_spell_is_seldom_held_as_a_loss() -> None:
-    levels = [1000] * 70 + [1000 * 1.08**n for n in range(16)] + [3400] * 16 + [3400 * 0.87**n for n in range(9)]
-    feeds = ([n * random.lognormvariate(0, 0.2) for n in levels + [1000] * 20] for random in map(Random, range(10)))
-    assert sum(judge(counts)[-1][0].status == "failed" for counts in feeds) <= 2
+def test_a_noisy_feed_that_grew_and_then_lost_two_thirds_stays_failed() -> None:
+    levels = [400] * 40 + [1000] * 30 + [330] * 21
+    feeds = ([n * random.lognormvariate(0, 0.35) for n in levels] for random in map(Random, range(10)))
+    assert sum(judge(counts)[-1][0].status == "failed" for counts in feeds) >= 9

@@ -92,3 +92,10 @@ def test_text_in_another_encoding_is_compared_by_its_characters(spark, postgres,
     job = {"name": "t", "tables": {"o": theirs}, "rules": [{"reconcile": "o", "key": "id"}]}
     (run,) = dq_spark.run(job, df=spark.sql("select id, 'é' name from range(1, 3)"), store=False).runs
     assert (run.results[0].failed_rows, by_checksums[0]) == (1, {0: 1})
+
+
+def test_a_date_before_the_common_era_does_not_pass_for_one_in_it(spark, postgres):
+    theirs = {"query": "SELECT 1 AS id, DATE '2024-03-01 BC' AS day", "connection": postgres.server.connection}
+    job = {"name": "t", "tables": {"o": theirs}, "rules": [{"reconcile": "o", "key": "id"}]}
+    (result,) = dq_spark.run(job, df=spark.sql("select 1 id, date '2024-03-01' day"), store=False).runs[0].results
+    assert result.status == "error" and "holds a value that Spark's date cannot" in result.message

@@ -246,3 +246,9 @@ def test_a_job_that_cannot_work_is_refused(options, problem):
     rules = [{"reconcile": "shop", "key": "id"}, {"reconcile": "shop", **options}]
     with pytest.raises(dq_spark.JobError, match=problem):
         dq_spark.load_job(job | {"rules": rules})
+
+
+def test_a_key_is_repeated_though_its_two_values_print_differently(spark, by_checksums):
+    rows = "select * from values (array(0d)), (array(-0d)), (array(1d)) t(id)"
+    (result,) = results_of(spark, rows, [{"reconcile": "o", "key": "id"}], tables={"o": {"query": rows}}).values()
+    assert (result.rows_checked, result.details["repeated"]) == (2, 1)

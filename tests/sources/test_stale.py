@@ -53,6 +53,7 @@ def test_a_table_has_the_rows_that_others_added_however_it_is_reached(spark, tmp
 def test_so_has_any_table_that_a_rule_reads(spark, tmp_path, add):
     by_path = f"delta.`{tmp_path}`"
     cases = [("listed", "banned", {"banned": spark.table("listed").distinct()}), ("listed", "listed", {})]
+    cases.append(("listed", "identifier('list' || 'ed')", {}))
     for n, (cached, name, frames) in enumerate([*cases, (by_path, by_path, {})], 1):
         spark.sql(f"cache table {cached}")
         add(n)
