@@ -48,11 +48,8 @@ class Buckets:
     def with_repeats(self, which: Which) -> Sql:
         """The buckets in which a key is repeated. Checksums are equal where both sides repeat it alike."""
         side, number = self.comparison.sides[which], self._number(which)
-        keys = self.comparison.identity(which)
         outputs = [named(side.rows.slice, SLICE), named(sql("MIN({})", number), _BUCKET)]
-        groups = select(outputs, side.rows.table, group_by=[*side.rows.keys, *map(side.dialect.comparable, keys)])
-        repeated = nested(sql("{} HAVING COUNT(*) > 1", groups), Sql("dq__repeated"))
-        return select([SLICE, _BUCKET], repeated, group_by=[SLICE, _BUCKET])
+        return select([SLICE, _BUCKET], self.comparison.repeated(which, outputs), group_by=[SLICE, _BUCKET])
 
     def among(self, which: Which, buckets: Collection[Bucket]) -> Sql:
         """The condition for a side's rows in these buckets."""

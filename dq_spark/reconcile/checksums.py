@@ -28,7 +28,7 @@ def has_checksums(comparison: Comparison) -> bool:
 
 def spark_hash(comparison: Comparison, which: Which) -> Sql:
     """64 bits, for two sides on Spark."""
-    values = [part for pair in comparison.checked for part in pair.identity(which, pair.operands[which].value.sql)]
+    values = [part for pair in comparison.checked for part in pair.own_identity(which)]
     parts = [_spark.portable(value) if value.kind is Kind.OTHER else value.sql for value in values]
     # A nested value's own hash skips nulls, and its text rounds times, so it takes both.
     parts += [value.sql for value in values if value.kind is Kind.OTHER]

@@ -50,10 +50,16 @@ class Comparison:
 
     def identity(self, which: Which) -> list[Value]:
         """What makes two of a side's rows the same key, on its own engine."""
-        own = [key.operands[which].value for key in self.keys]
-        if not self.on_spark:
-            return own
-        return [part for key, value in zip(self.keys, own, strict=True) for part in key.identity(which, value.sql)]
+        if self.on_spark:
+            return [part for key in self.keys for part in key.own_identity(which)]
+        return [key.operands[which].value for key in self.keys]
+
+    def repeated(self, which: Which, outputs: Iterable[Sql]) -> Sql:
+        """A relation with a row for each key that a side repeats in a slice."""
+        side = self.sides[which]
+        keys = [*side.rows.keys, *map(side.dialect.comparable, self.identity(which))]
+        groups = select(outputs, side.rows.table, group_by=keys)
+        return nested(sql("{} HAVING COUNT(*) > 1", groups), Sql("dq__repeated"))
 
     def sent(self, which: Which) -> list[Value]:
         """The columns that a side hands to Spark."""

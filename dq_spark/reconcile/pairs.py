@@ -120,6 +120,10 @@ class Pair:
             return [common, Value(self._unfitting(which, received, common), Kind.TEXT)]
         return [common]
 
+    def own_identity(self, which: Which) -> list[Value]:
+        """That of the column itself, for a side on Spark."""
+        return self.identity(which, self.operands[which].value.sql)
+
     def differs(self, here: Sql, there: Sql) -> Sql:
         """Never null."""
         parts = zip(self.identity(HERE, here), self.identity(THERE, there), strict=True)

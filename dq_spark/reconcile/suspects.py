@@ -66,14 +66,10 @@ class Words:
 
     def repeated(self) -> Sql:
         """The fields of each `Suspect` in which we repeat a key."""
-        side, keys = self.comparison.sides[HERE], self.comparison.identity(HERE)
         outputs = [named(sql("MIN({})", self._word(HERE)), _WORD), named(sql("MIN({})", self._key(HERE)), _KEY)]
-        groups = select(outputs, side.rows.table, group_by=[*side.rows.keys, *map(side.dialect.comparable, keys)])
         place = sql("{} % {}", _WORD, MAX_WORDS)
         totals = sql("BIT_OR(SHIFTLEFT(1L, CAST({0} & 63 AS INT))), MIN({0}), MAX({0})", _KEY)
-        return select(
-            [place, totals], nested(sql("{} HAVING COUNT(*) > 1", groups), Sql("dq__twice")), group_by=[place]
-        )
+        return select([place, totals], self.comparison.repeated(HERE, outputs), group_by=[place])
 
     def among(self, which: Which, suspects: Sequence[Suspect], bitmap: Sequence[int]) -> Sql:
         """The condition for a side's rows that are suspect. It holds for some others too, alike on both sides."""
